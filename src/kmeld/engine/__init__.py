@@ -1,0 +1,1 @@
+"""k-means on arrays: starts, the iteration and the search for better optima."""
