@@ -1,0 +1,1 @@
+"""One definition a chart: tidy tables in, an Altair chart out."""

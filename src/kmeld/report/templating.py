@@ -1,0 +1,28 @@
+"""The Jinja environment, in which everything is escaped, and how a chart enters a page."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from kmeld.charts.theme import AnyChart, to_spec
+
+_environment = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+
+
+def render(template: str, /, **values: Any) -> Markup:
+    """Fill a template, which can also call `chart` to show an Altair chart."""
+    return Markup(_environment.get_template(template).render(chart=chart_element, **values))
+
+
+def chart_element(chart: AnyChart, label: str, id: str | None = None) -> Markup:
+    """The element that static/chart.js draws. `label` is for those who cannot see it."""
+    return render("chart.html", spec=to_spec(chart), label=label, id=id)
