@@ -1,0 +1,181 @@
+"""A data set with one solution: the clusters, in the user's terms."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from kmeld.analysis.dataset import Dataset
+from kmeld.analysis.model import Labelled, Model
+from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
+from kmeld.engine.settings import Settings
+from kmeld.tables.limits import check_memory
+from kmeld.tables.table import column_names, unused_name
+
+if TYPE_CHECKING:
+    from kmeld.engine.problem import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """Frames here are Polars; `dataset.table.native` gives them in the caller's kind."""
+
+    dataset: Dataset
+    settings: Settings
+    solution: Solution  # of the m usable rows, in the prepared space
+    names: tuple[str, ...] = ()
+    """What the user calls each cluster, if anything."""
+
+    @property
+    def k(self) -> int:
+        return len(self.solution.centers)
+
+    @property
+    def labels(self) -> Labels:
+        """(n,) each input row's cluster; -1 if it had nothing to cluster on."""
+        return self.labelled.labels
+
+    @property
+    def distances(self) -> Float64Array:
+        """(n,) each input row's distance to its centre; NaN if it has none."""
+        return self.labelled.distances
+
+    @property
+    def unassigned(self) -> int:
+        return self.dataset.n_rows - len(self.dataset.positions)
+
+    @cached_property
+    def sizes(self) -> Int64Array:
+        """(k,) the rows in each cluster."""
+        return np.bincount(self.solution.labels, minlength=self.k)
+
+    @cached_property
+    def cluster_ss(self) -> Float64Array:
+        """(k,) each cluster's part of `within_ss`."""
+        costs = self.distances[self.dataset.positions]
+        if self.settings.metric == "euclidean":
+            costs = costs**2
+        return np.asarray(self._membership @ costs)
+
+    @property
+    def within_ss(self) -> float:
+        """The cost: squared Euclidean distances, or the other distances as they are."""
+        return float(self.solution.cost)
+
+    @cached_property
+    def total_ss(self) -> float:
+        """The cost of a single cluster."""
+        from kmeld.engine.problem import Problem
+
+        data = self.dataset
+        if self.settings.metric == data.settings.metric:
+            return float(data.problem.total_cost)
+        return float(Problem(data.matrix, self.settings, data.weights).total_cost)
+
+    @property
+    def between_ss(self) -> float:
+        return max(self.total_ss - self.within_ss, 0.0)
+
+    @cached_property
+    def labelled(self) -> Labelled:
+        """The input with its labels: `.rows` for a frame, `.write(path)` for a file."""
+        data = self.dataset
+        return self.model.labelled(data.table, data.matrix, data.positions, self.solution.labels)
+
+    @cached_property
+    def model(self) -> Model:
+        data = self.dataset
+        return Model(
+            data.preparation,
+            self.solution.centers,
+            self.settings.metric,
+            self.names,
+            data.table.style.decimal,
+        )
+
+    @cached_property
+    def center_values(self) -> Float64Array:
+        """(k, d) the members' means in the input's units, or medians for Manhattan distance.
+
+        Missing cells do not count, unless a cluster has no others in that column.
+        """
+        values, missing = self.dataset.originals, self.dataset.missing
+        if self.settings.metric == "manhattan":
+            return self._medians()
+        totals = self._membership.sum(axis=1)[:, None]
+        means = _dense(self._membership @ values) / np.where(totals > 0, totals, np.nan)
+        if missing is not None:
+            seen = self._membership @ ~missing
+            np.divide(self._membership @ (values * ~missing), seen, out=means, where=seen > 0)
+        return np.asarray(means)
+
+    @cached_property
+    def centers(self) -> pl.DataFrame:
+        """A row per cluster: its number, then `center_values`."""
+        features = self._frame(self.center_values)
+        number = pl.int_range(self.k, eager=True).alias(unused_name("cluster", features.columns))
+        return features.insert_column(0, number)
+
+    def fitted(self) -> pl.DataFrame:
+        """A row per input row: its cluster's centre."""
+        return self._frame(self._fitted())
+
+    def residuals(self) -> pl.DataFrame:
+        """A row per input row: its values less its cluster's centre; null where it has none."""
+        data = self.dataset
+        values = np.full((data.n_rows, len(data.features)), np.nan)
+        fitted = self._fitted()
+        held = _dense(data.originals)
+        values[data.positions] = (
+            held if data.missing is None else np.where(data.missing, np.nan, held)
+        )
+        return self._frame(values - fitted)
+
+    @cached_property
+    def _membership(self) -> Matrix:
+        """(k, m) each usable row's weight, in its cluster's row."""
+        labels, weights = self.solution.labels, self.dataset.weights
+        entries = (np.ones(len(labels)) if weights is None else weights, labels)
+        return sparse.csc_array((*entries, np.arange(len(labels) + 1)), (self.k, len(labels)))
+
+    def _medians(self) -> Float64Array:
+        data = self.dataset
+        if sparse.issparse(data.originals) or data.kind != "table":
+            return self.solution.centers  # nothing was scaled
+        weights = np.ones(len(data.positions)) if data.weights is None else data.weights
+        medians = np.full((self.k, len(data.features)), np.nan)
+        for cluster in np.flatnonzero(self._membership.sum(axis=1)):
+            members = np.flatnonzero(self.solution.labels == cluster)
+            for feature, values in enumerate(data.originals[members].T):
+                seen = weights[members]
+                if data.missing is not None and seen @ ~data.missing[members, feature]:
+                    seen = seen * ~data.missing[members, feature]
+                medians[cluster, feature] = _weighted_median(values, seen)
+        return medians
+
+    def _fitted(self) -> Float64Array:
+        check_memory(self.dataset.name, 24 * self.dataset.n_rows * len(self.dataset.features))
+        # Label -1 takes the last row.
+        return np.vstack([self.center_values, np.full(len(self.dataset.features), np.nan)])[
+            self.labels
+        ]
+
+    def _frame(self, values: Float64Array) -> pl.DataFrame:
+        names = column_names(self.dataset.features)
+        return pl.DataFrame(values, schema=names, orient="row", nan_to_null=True)
+
+
+def _dense(matrix: Matrix) -> Matrix:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def _weighted_median(values: Float64Array, weights: Float64Array) -> float:
+    order = np.argsort(values)
+    below = np.cumsum(weights[order])
+    middle = [np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right")]
+    return float(values[order[middle]].mean())

@@ -1,0 +1,197 @@
+"""A user's data, read and prepared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
+from kmeld.engine.settings import Settings
+from kmeld.errors import InputError
+from kmeld.options import Options
+from kmeld.tables.documents import Terms, plain
+from kmeld.tables.planning import plan
+from kmeld.tables.preparation import Kind, Preparation
+from kmeld.tables.reading import read
+from kmeld.tables.roles import Named
+from kmeld.tables.statistics import ColumnStatistics, gather
+from kmeld.tables.table import Table
+from kmeld.tables.wording import quoted
+
+if TYPE_CHECKING:
+    from kmeld.engine.problem import Problem
+
+
+class Words(NamedTuple):
+    """The terms of the usable rows' documents."""
+
+    terms: tuple[str, ...]
+    matrix: Matrix  # (m, terms), sparse
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The input has n rows, of which m have something to cluster on, and gives d features."""
+
+    table: Table
+    options: Options
+    named: Named
+    statistics: tuple[ColumnStatistics, ...]
+    preparation: Preparation
+    matrix: Matrix  # (m, d), prepared and finite; sparse for text and for wide baskets
+    positions: Int64Array  # (m,) the input row of each row of `matrix`, rising
+    weights: Float64Array | None  # (m,)
+    notes: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @property
+    def kind(self) -> Kind:
+        return self.preparation.kind
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.table)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """A name for each column of `matrix`: a column, "column=level", an item or a term."""
+        return self.preparation.features
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The source columns, or the items, that the fit uses."""
+        return self.features if self.kind == "baskets" else self.preparation.columns
+
+    @property
+    def truth(self) -> pl.Series | None:
+        """(n,) the known classes as text, null where unknown."""
+        return None if self.named.truth is None else self.table.labels(self.named.truth)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return self.options.settings("cosine" if self.kind == "text" else "euclidean")
+
+    @cached_property
+    def problem(self) -> Problem:
+        """The engine's view of the rows, shared by the fits for every k."""
+        from kmeld.engine.problem import Problem
+
+        return Problem(self.matrix, self.settings, self.weights)
+
+    @property
+    def originals(self) -> Matrix:
+        """(m, d) the features in the input's units, with the mean where a cell is missing."""
+        return self._originals[0]
+
+    @property
+    def missing(self) -> BoolArray | None:
+        """(m, d) which of `originals` were filled in; None if none were."""
+        return self._originals[1]
+
+    @cached_property
+    def _originals(self) -> tuple[Matrix, BoolArray | None]:
+        if self.kind != "table" and not any(c.missing for c in self.statistics):
+            return self.matrix, None
+        values = usable_rows(self.preparation.originals(self.table), self.positions)
+        missing = np.isnan(values.data if sparse.issparse(values) else values)
+        if not missing.any():
+            return values, None
+        if sparse.issparse(values):
+            values.data[missing] = 0
+            return values, None
+        return np.where(missing, np.nanmean(values, axis=0), values), missing
+
+    @cached_property
+    def documents(self) -> pl.Series | None:
+        """(n,) the texts that were clustered, or that lie beside the embeddings, without HTML."""
+        if self.kind == "text":
+            return plain(self.table.labels(self.preparation.columns[0]))
+        texts = self._columns_of("text")
+        if self.kind != "embeddings" or not texts:
+            return None
+        return plain(self.table.labels(self.named.text or max(texts, key=lambda c: c.length).name))
+
+    @cached_property
+    def words(self) -> Words | None:
+        """The terms by which to describe clusters of documents."""
+        if self.kind == "text":
+            return Words(self.features, self.matrix)
+        if self.documents is None:
+            return None
+        terms = Terms.fit(self.documents, self.options.weighting)
+        return Words(tuple(terms.terms), terms.encode(self.table).matrix[self.positions])
+
+    @cached_property
+    def name_column(self) -> str | None:
+        """The column that best tells rows apart for a reader: names before numbers."""
+        columns = self._columns_of("identifier")
+        telling = [c for c in columns if 2 * (c.distinct or 0) > c.present] or columns
+        best = max(telling, key=lambda c: (c.content == "text", c.distinct), default=None)
+        return best.name if best else None
+
+    @cached_property
+    def row_names(self) -> pl.Series:
+        """(n,) what to call each input row."""
+        numbered = "row " + pl.int_range(1, self.n_rows + 1, eager=True).cast(pl.String)
+        index = None if self.table.pandas is None else self.table.pandas.index
+        if index is not None and index.dtype.kind not in "iu":
+            names = pl.Series([str(label) for label in index])
+        elif self.name_column is not None:
+            names = self.table.labels(self.name_column)
+        elif self.documents is not None:
+            names = self.documents.str.head(200).str.replace_all(r"\s+", " ").str.head(80)
+        else:
+            names = numbered
+        return names.zip_with(names.is_not_null(), numbered).alias("name")
+
+    def _columns_of(self, role: str) -> list[ColumnStatistics]:
+        pairs = zip(self.statistics, self.preparation.treatments, strict=True)
+        return [c for c, each in pairs if each.role == role and c.name != self.named.truth]
+
+
+def load_dataset(source: Any, options: Options) -> Dataset:
+    """Read and prepare a path, a frame, an array, a list of texts, or a `Table` already read."""
+    table = source if isinstance(source, Table) else read(source, options)
+    named = Named.of(table, options)
+    weights = None if named.weight is None else _weights(table, named.weight)
+    statistics = tuple(gather(table.values.lazy(), named.weight))
+    preparation = plan(table, statistics, named, options)
+    matrix, usable, notes = preparation.apply(table)
+    positions = np.flatnonzero(usable)
+    if not len(positions):
+        raise InputError(f"{table.name} has no row with anything to cluster on.")
+    matrix = usable_rows(matrix, positions)
+    weights = None if weights is None else weights[positions]
+    notes = (*table.notes, *notes)
+    return Dataset(
+        table, options, named, statistics, preparation, matrix, positions, weights, notes
+    )
+
+
+def usable_rows(matrix: Matrix, positions: Int64Array) -> Matrix:
+    return matrix if len(positions) == matrix.shape[0] else matrix[positions]
+
+
+def _weights(table: Table, name: str) -> Float64Array:
+    if name in table.faults:
+        raise InputError(table.faults[name])
+    column = table.values[name]
+    if not column.dtype.is_numeric():
+        raise InputError(f'{table.name}: column "{name}" (given to --weight) must hold numbers.')
+    if len(bad := (column < 0).fill_null(True).arg_true()):
+        cell = table.cells[name][bad[0]]
+        raise InputError(
+            f"{table.name}, {table.place(bad[0])}: the weight {quoted(cell or '')} in column "
+            f'"{name}" must be a number, 0 or more. Correct it.'
+        )
+    if not column.sum():
+        raise InputError(f'{table.name}: every weight in column "{name}" is 0.')
+    return column.cast(pl.Float64).to_numpy()

@@ -1,0 +1,168 @@
+"""What a fit leaves behind: enough to label new rows, saved as plain JSON."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+import polars as pl
+
+from kmeld import __version__
+from kmeld.analysis.dataset import usable_rows
+from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
+from kmeld.engine.settings import MetricName
+from kmeld.errors import InputError
+from kmeld.options import DecimalMark, Options
+from kmeld.tables.documents import Terms
+from kmeld.tables.encoders import Category, Items, Numbers, Vectors
+from kmeld.tables.preparation import Preparation, Treatment
+from kmeld.tables.reading import read
+from kmeld.tables.table import Table, unused_name
+from kmeld.tables.writing import whole_file, write_table
+
+FORMAT = 1
+_ENCODERS: dict[str, Any] = {
+    "numbers": Numbers,
+    "category": Category,
+    "vectors": Vectors,
+    "items": Items,
+    "terms": Terms,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A table's rows, each with its cluster."""
+
+    table: Table
+    labels: Labels  # (n,), -1 where unassigned
+    distances: Float64Array  # (n,), NaN where unassigned
+    names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def added(self) -> pl.DataFrame:
+        """`cluster`, `distance` and perhaps `cluster_name`, renamed if the input has them."""
+        labels = pl.Series("cluster", self.labels)
+        columns = [labels, pl.Series("distance", self.distances, nan_to_null=True)]
+        if self.names:
+            names = labels.replace_strict(dict(enumerate(self.names)), default=None)
+            columns.append(names.alias("cluster_name"))
+        return pl.DataFrame(
+            [c.alias(unused_name(c.name, self.table.cells.columns)) for c in columns]
+        )
+
+    @property
+    def rows(self) -> Any:
+        """The input plus `added`, in the caller's kind of frame."""
+        return self.table.beside(self.added)
+
+    def write(self, path: str | PathLike[str]) -> tuple[str, ...]:
+        """Save the rows as CSV, Excel or Parquet, by the extension. Returns notes for the user."""
+        return write_table(self.table, self.added, Path(path))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    preparation: Preparation
+    centers: Float64Array  # (k, d), in the prepared space
+    metric: MetricName = "euclidean"
+    names: tuple[str, ...] = ()
+    decimal: DecimalMark = "."
+    """The training file's decimal mark, which settles numbers that could be read two ways."""
+
+    @property
+    def k(self) -> int:
+        return len(self.centers)
+
+    def assign(self, source: Any, **reading: Any) -> Any:
+        """New rows with their `cluster` and `distance`. `reading` is as for `kmeld.cluster`."""
+        labelled = self.label(source, Options.of(**reading))
+        for note in labelled.notes:
+            warnings.warn(note, stacklevel=2)
+        return labelled.rows
+
+    def label(self, source: Any, options: Options) -> Labelled:
+        from kmeld.engine.distances import nearest
+
+        table = source if isinstance(source, Table) else read(source, options)
+        matrix, usable, notes = self.preparation.apply(table)
+        positions = np.flatnonzero(usable)
+        matrix = usable_rows(matrix, positions)
+        labels = nearest(matrix, self.centers, self.metric) if len(positions) else np.empty(0, "i4")
+        return replace(self.labelled(table, matrix, positions, labels), notes=table.notes + notes)
+
+    def labelled(
+        self, table: Table, matrix: Matrix, positions: Int64Array, labels: Labels
+    ) -> Labelled:
+        """Spread the labels of the usable rows, and their distances, over all rows."""
+        from kmeld.engine.distances import own_distances
+
+        every, distances = np.full(len(table), -1, np.int32), np.full(len(table), np.nan)
+        if len(positions):
+            every[positions] = labels
+            distances[positions] = own_distances(matrix, self.centers, labels, self.metric)
+        return Labelled(table, every, distances, self.names)
+
+    def to_json(self) -> str:
+        tags = {kind: tag for tag, kind in _ENCODERS.items()}
+        preparation = self.preparation
+        content = {
+            "kmeld_model": FORMAT,
+            "written_by": __version__,
+            "kind": preparation.kind,
+            "metric": self.metric,
+            "decimal": self.decimal,
+            "names": self.names,
+            "columns": [each._asdict() for each in preparation.treatments],
+            "encoders": [{"type": tags[type(e)], **vars(e)} for e in preparation.encoders],
+            "centers": self.centers.tolist(),
+        }
+        entries = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
+        return "{\n" + ",\n".join(entries) + "\n}\n"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        with whole_file(Path(path)) as partial:
+            partial.write_text(self.to_json(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Model:
+        try:
+            content = json.loads(Path(path).read_bytes())
+            if (version := content["kmeld_model"]) > FORMAT:
+                raise InputError(
+                    f"{path} is a model of format {version}, and this kmeld reads up to format "
+                    f"{FORMAT}. Upgrade kmeld."
+                )
+            return cls._from_content(content)
+        except InputError:
+            raise
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise InputError(
+                f"{path} is not a kmeld model, or is damaged. Give the model.json that "
+                "`kmeld cluster` wrote."
+            ) from error
+
+    @classmethod
+    def _from_content(cls, content: dict[str, Any]) -> Model:
+        encoders = tuple(_ENCODERS[fields.pop("type")](**fields) for fields in content["encoders"])
+        treatments = tuple(Treatment(**fields) for fields in content["columns"])
+        preparation = Preparation(content["kind"], encoders, treatments)
+        centers = np.array(content["centers"], dtype=np.float64)
+        names = tuple(content["names"])
+        if (
+            centers.shape[1:] != (len(preparation.features),)
+            or not np.isfinite(centers).all()
+            or len(names) not in (0, len(centers))
+            or content["metric"] not in get_args(MetricName)
+        ):
+            raise ValueError("the parts of the model do not fit together")
+        return cls(preparation, centers, content["metric"], names, content["decimal"])

@@ -1,0 +1,1 @@
+"""Reading users' data, preparing it for the engine, and writing it back."""

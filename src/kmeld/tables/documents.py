@@ -1,0 +1,93 @@
+"""Documents as rows of weighted terms."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from kmeld.arrays import Matrix
+from kmeld.options import Weighting
+from kmeld.tables.encoders import Encoded, count_matrix
+from kmeld.tables.table import Table
+
+MOST_TERMS = 100_000
+
+_MARKUP = r"(?is)<script\b.*?</script>|<style\b.*?</style>|<!--.*?-->|</?[a-z][^<>]*>"
+# Feeds often lose an entity's ampersand: "it #39;s".
+_BROKEN_ENTITY = r"#\d+;|\b(?:quot|amp|nbsp|lt|gt);"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_WORD = rf"[\p{{L}}\p{{M}}\p{{N}}--[{_UNSPACED}]]{{2,}}"
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A document's terms, weighted, in a row of unit length."""
+
+    column: str
+    weighting: Weighting
+    terms: Sequence[str]
+    idf: Sequence[float]
+
+    @classmethod
+    def fit(cls, documents: pl.Series, weighting: Weighting) -> Terms:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        n = documents.count()
+        counts = tokens(documents).list.unique().explode().drop_nulls().alias("term").value_counts()
+        counts = counts.filter(~pl.col("term").is_in(sorted(ENGLISH_STOP_WORDS)))
+        # Among a handful of documents, a term in more than half may still be a topic.
+        most = n // 2 if n >= 20 else max(n - 1, 2)
+        kept = (
+            counts.filter(pl.col("count").is_between(2, most))
+            .sort("count", "term", descending=[True, False])
+            .head(MOST_TERMS)
+            .sort("term")
+        )
+        idf = np.log((1 + n) / (1 + kept["count"].to_numpy())) + 1
+        weights = idf.tolist() if weighting == "tfidf" else []
+        return cls(documents.name, weighting, kept["term"].to_list(), weights)
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return (self.column,)
+
+    @property
+    def features(self) -> Sequence[str]:
+        return self.terms
+
+    def encode(self, table: Table) -> Encoded:
+        matrix, _ = count_matrix(tokens(table.labels(self.column)), self.terms)
+        weights = matrix.data.astype(np.float64)
+        if self.weighting == "binary":
+            weights[:] = 1
+        elif self.weighting == "tfidf":
+            weights = (1 + np.log(weights)) * np.asarray(self.idf)[matrix.indices]
+        terms_in_row = np.diff(matrix.indptr)
+        rows = np.repeat(np.arange(len(table)), terms_in_row)
+        matrix.data = weights / np.sqrt(np.bincount(rows, weights**2))[rows]
+        return Encoded(matrix, terms_in_row > 0)
+
+    def originals(self, table: Table) -> Matrix:
+        return self.encode(table).matrix
+
+
+def plain(documents: pl.Series) -> pl.Series:
+    """The text without its HTML."""
+    if len(escaped := documents.str.contains(r"&#?\w+;").arg_true()):
+        documents = documents.clone().scatter(escaped, list(map(html.unescape, documents[escaped])))
+    return documents.str.replace_all(f"{_MARKUP}|{_BROKEN_ENTITY}", " ")
+
+
+def tokens(documents: pl.Series) -> pl.Series:
+    """Each document's words; for scripts with no spaces, each pair of neighbouring characters."""
+    text = plain(documents).str.normalize("NFKC").str.to_lowercase()
+    words = text.str.extract_all(_WORD)
+    if not text.str.contains(f"[{_UNSPACED}]").any():
+        return words
+    pair = f"[{_UNSPACED}]{{2}}"
+    shifted = text.str.replace_all(f"[{_UNSPACED}]([{_UNSPACED}]*)", "$1")
+    return words.list.concat([text.str.extract_all(pair), shifted.str.extract_all(pair)])

@@ -1,0 +1,219 @@
+"""The last step of preparation: turn a block of rows into numbers.
+
+An encoder is plain data, fitted once and saved in the model. It looks at one row at a time, so it
+gives the same numbers for a row in any block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from kmeld.arrays import BoolArray, Matrix
+from kmeld.errors import InputError
+from kmeld.tables.limits import check_memory
+from kmeld.tables.statistics import content_of, exactly, signed_root
+from kmeld.tables.table import Table
+from kmeld.tables.wording import counted, listed, quoted
+
+# Two rows that differ in a category are then 1 apart, like one standard deviation of a number.
+INDICATOR = 0.707
+# The dense kernels beat the sparse ones until rows are this wide.
+_WIDEST_DENSE = 256
+
+
+class Encoded(NamedTuple):
+    matrix: Matrix  # (n, width), finite
+    usable: BoolArray  # (n,) whether the row had anything to go by
+    notes: tuple[str, ...] = ()
+
+
+class Encoder(Protocol):
+    @property
+    def columns(self) -> Sequence[str]:
+        """The input columns that it reads."""
+
+    @property
+    def features(self) -> Sequence[str]:
+        """A name for each column of numbers that it makes."""
+
+    def encode(self, table: Table) -> Encoded: ...
+
+    def originals(self, table: Table) -> Matrix:
+        """The features in the input's units, NaN where a cell is missing."""
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """feature = (value, or its signed root, or `fill` if it is missing, less center) / scale"""
+
+    columns: Sequence[str]
+    root: Sequence[bool]
+    fill: Sequence[float]
+    center: Sequence[float]
+    scale: Sequence[float]
+
+    @property
+    def features(self) -> Sequence[str]:
+        return self.columns
+
+    def encode(self, table: Table) -> Encoded:
+        values = self._values(table)
+        features = []
+        for name, root, fill, center, scale in zip(
+            self.columns, self.root, self.fill, self.center, self.scale, strict=True
+        ):
+            value = signed_root(exactly(name)) if root else exactly(name)
+            features.append((value.fill_null(fill) - center) / scale)
+        usable = values.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+        gaps = {c.name: n for c in values if (n := c.null_count() - int((~usable).sum()))}
+        notes = [_filled(sum(gaps.values()), list(gaps))] if gaps else []
+        return Encoded(values.select(features).to_numpy(order="c"), usable, tuple(notes))
+
+    def originals(self, table: Table) -> Matrix:
+        return self._values(table).to_numpy(order="c")
+
+    def _values(self, table: Table) -> pl.DataFrame:
+        for name in self.columns:
+            if name in table.faults:
+                raise InputError(table.faults[name])
+            column = table.values[name]
+            if content_of(column.dtype) != "number" and column.count():
+                row = column.is_not_null().arg_true()[0]
+                raise InputError(
+                    f"{table.name}, {table.place(row)}: {quoted(column[row])} in column "
+                    f'"{name}" is not a number, and the model needs one. Correct it.'
+                )
+        return pl.DataFrame([table.values[name].cast(pl.Float64) for name in self.columns])
+
+
+class _OneColumn:
+    column: str
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return (self.column,)
+
+
+@dataclass(frozen=True)
+class Category(_OneColumn):
+    """An indicator for each level. A missing or unseen level takes the levels' shares."""
+
+    column: str
+    levels: Sequence[str]
+    shares: Sequence[float]
+
+    @property
+    def features(self) -> Sequence[str]:
+        return [f"{self.column}={level}" for level in self.levels]
+
+    def encode(self, table: Table) -> Encoded:
+        indicators = self.originals(table)
+        known = ~np.isnan(indicators[:, 0])
+        indicators[~known] = self.shares
+        labels = table.labels(self.column)
+        notes = unseen(labels.filter(~known).drop_nulls(), "value", self.column)
+        if labels.null_count():
+            notes += (_filled(labels.null_count(), [self.column]),)
+        return Encoded(indicators * INDICATOR, known, notes)
+
+    def originals(self, table: Table) -> Matrix:
+        check_memory(table.name, len(table) * len(self.levels) * 24, f"--ignore {self.column}")
+        positions = positions_in(table.labels(self.column), self.levels).to_numpy()[:, None]
+        return np.where(np.isnan(positions), np.nan, positions == np.arange(len(self.levels)))
+
+
+@dataclass(frozen=True)
+class Vectors(_OneColumn):
+    """A column of embeddings, taken as it is."""
+
+    column: str
+    width: int
+
+    @property
+    def features(self) -> Sequence[str]:
+        return [f"{self.column}_{position}" for position in range(1, self.width + 1)]
+
+    def encode(self, table: Table) -> Encoded:
+        vectors = self.originals(table)
+        usable = np.isfinite(vectors).all(axis=1)
+        return Encoded(vectors if usable.all() else np.where(usable[:, None], vectors, 0), usable)
+
+    def originals(self, table: Table) -> Matrix:
+        column = table.values[self.column]
+        if content_of(column.dtype) != "vector":
+            raise InputError(f'{table.name}: column "{self.column}" must hold lists of numbers.')
+        if isinstance(column.dtype, pl.Array):
+            column = column.arr.to_list()
+        lengths = column.list.len().fill_null(0)
+        if len(wrong := (~lengths.is_in([0, self.width])).arg_true()):
+            raise InputError(
+                f'{table.name}, {table.place(wrong[0])}: column "{self.column}" holds '
+                f"{counted(lengths[wrong[0]], 'number')}, not {self.width}. "
+                "Make every embedding with one model."
+            )
+        held = column.filter(lengths > 0).list.to_array(self.width).to_numpy()
+        vectors = np.full((len(column), self.width), np.nan, np.result_type(held, np.float32))
+        vectors[(lengths > 0).to_numpy()] = held
+        return vectors
+
+
+@dataclass(frozen=True)
+class Items(_OneColumn):
+    """A 0/1 column for each item that a basket can hold."""
+
+    column: str
+    items: Sequence[str]
+
+    @property
+    def features(self) -> Sequence[str]:
+        return self.items
+
+    def encode(self, table: Table) -> Encoded:
+        baskets = table.values[self.column]
+        if content_of(baskets.dtype) != "items":
+            raise InputError(f'{table.name}: column "{self.column}" must hold lists of items.')
+        counts, others = count_matrix(baskets, self.items)
+        counts.data[:] = 1
+        usable = np.diff(counts.indptr) > 0
+        matrix = counts.toarray() if len(self.items) <= _WIDEST_DENSE else counts
+        return Encoded(matrix, usable, unseen(others, "item", self.column))
+
+    def originals(self, table: Table) -> Matrix:
+        return self.encode(table).matrix
+
+
+def positions_in(names: pl.Series, known: Sequence[str]) -> pl.Series:
+    """Each name's position among `known`; null where it is not there."""
+    return names.cast(pl.Enum(known), strict=False).to_physical()
+
+
+def count_matrix(lists: pl.Series, known: Sequence[str]) -> tuple[Matrix, pl.Series]:
+    """How often each list holds each known name, as sparse rows; and the unknown names met."""
+    entries = lists.to_frame("name").with_row_index("row").explode("name").drop_nulls()
+    entries = entries.with_columns(position=positions_in(entries["name"], known))
+    found = entries.drop_nulls()
+    places = tuple(found[axis].cast(pl.Int32).to_numpy() for axis in ("row", "position"))
+    counts = sparse.csr_array(
+        (np.ones(len(found), np.float32), places), shape=(len(lists), len(known))
+    )
+    return counts, entries["name"].filter(entries["position"].is_null())
+
+
+def unseen(names: pl.Series, noun: str, column: str) -> tuple[str, ...]:
+    if names.is_empty():
+        return ()
+    examples = listed(names.unique(maintain_order=True).to_list())
+    return (
+        f'Column "{column}": passed over {counted(len(names), noun)} that the model has not '
+        f"seen ({examples}).",
+    )
+
+
+def _filled(cells: int, columns: Sequence[str]) -> str:
+    return f"Filled {counted(cells, 'missing cell')} with the column's mean, in {listed(columns)}."

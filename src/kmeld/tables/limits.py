@@ -1,0 +1,26 @@
+"""What is too large, refused before any time is spent on it."""
+
+import psutil
+
+from kmeld.errors import InputError
+
+MOST_COLUMNS = 100_000
+
+
+def check_memory(name: str, needed: float, remedy: str = "") -> None:
+    """Refuse a step that needs more bytes than are free."""
+    free = psutil.virtual_memory().available
+    if needed > free:
+        advice = f"Pass {remedy}, or use" if remedy else "Use"
+        raise InputError(
+            f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "
+            f"free. {advice} fewer rows or columns."
+        )
+
+
+def check_columns(name: str, count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise InputError(
+            f"{name} has {count:,} columns, and the limit is {MOST_COLUMNS:,}. If its rows and "
+            "columns are swapped, transpose it; else give the array to kmeld.KMeans."
+        )

@@ -1,0 +1,178 @@
+"""Choose the columns to cluster on, and fit an encoder to each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from kmeld.errors import InputError
+from kmeld.options import Options, Scale
+from kmeld.tables.documents import Terms
+from kmeld.tables.encoders import Category, Encoder, Items, Numbers, Vectors
+from kmeld.tables.preparation import Kind, Preparation, Treatment
+from kmeld.tables.roles import Named, Role, are_coordinates, roles_of
+from kmeld.tables.statistics import ColumnStatistics
+from kmeld.tables.table import Table
+from kmeld.tables.wording import listed, option
+
+_SKEW_LIMIT = 2.0
+_REASONS: Mapping[Role, str] = {
+    "number": "a number",
+    "category": "a category",
+    "vector": "a list of numbers",
+    "items": "a list of items",
+    "text": "free text",
+    "identifier": "an identifier",
+    "date": "a date",
+    "constant": "constant",
+    "empty": "mostly empty",
+    "other": "neither numbers nor text",
+}
+
+
+def plan(
+    table: Table, statistics: Sequence[ColumnStatistics], named: Named, options: Options
+) -> Preparation:
+    """Decide what to do with each column. Rows are read only to list levels, items and terms."""
+    aside = named.set_aside
+    roles = roles_of(statistics, table, named)
+    free = [c for c in statistics if c.name not in aside]
+    chosen = _choose(table, free, roles, named)
+
+    numbers = [c for c in chosen if c.content == "number" and c.name != named.text]
+    is_embedding = options.scale == "auto" and are_coordinates(numbers)
+    encoders: list[Encoder] = []
+    done: dict[str, Treatment] = {}
+    if numbers:
+        encoder, treatments = _fit_numbers(numbers, "none" if is_embedding else options.scale)
+        encoders.append(encoder)
+        done |= {each.column: each for each in treatments}
+    for column in chosen:
+        if column.name not in done:
+            other, done[column.name] = _fit_other(table, column, roles[column.name], options)
+            encoders.append(other)
+    for column in statistics:
+        if column.name not in done:
+            done[column.name] = _leave_out(column, roles[column.name], named)
+
+    kinds: dict[type, Kind] = {Items: "baskets", Terms: "text", Vectors: "embeddings"}
+    kind = kinds.get(type(encoders[0]), "table") if len(encoders) == 1 else "table"
+    in_order = tuple(done[column.name] for column in statistics)
+    return Preparation("embeddings" if is_embedding else kind, tuple(encoders), in_order)
+
+
+def _choose(
+    table: Table, free: Sequence[ColumnStatistics], roles: Mapping[str, Role], named: Named
+) -> Sequence[ColumnStatistics]:
+    if named.columns:
+        chosen = [c for c in free if c.name in named.columns]
+        for column in chosen:
+            if column.name in table.faults:
+                raise InputError(table.faults[column.name])
+            if column.content in ("date", "other") or not column.present:
+                raise InputError(
+                    f'{table.name}: column "{column.name}" is {_REASONS[roles[column.name]]}, '
+                    "which cannot be clustered. Take it out of --columns."
+                )
+        if not chosen:
+            raise InputError("Every column in --columns is set aside by another option.")
+        return chosen
+
+    def having(role: Role) -> list[ColumnStatistics]:
+        return [c for c in free if roles[c.name] == role]
+
+    if vectors := having("vector"):
+        return vectors[:1]
+    if named.text is not None:
+        if are_coordinates(having("number")):
+            return having("number")
+        return [c for c in free if c.name == named.text] or _nothing(table, roles, named)
+    for column in free:
+        if column.name in table.faults and roles[column.name] not in ("identifier", "empty"):
+            raise InputError(table.faults[column.name])
+    return (
+        having("number")
+        or having("items")[:1]
+        or sorted(having("text"), key=lambda c: -c.length)[:1]
+        or having("category")
+        # A lone column of numbers is the data, even if it looks like a row count or a constant.
+        or [c for c in free if len(free) == 1 and c.content == "number" and c.present]
+        or _nothing(table, roles, named)
+    )
+
+
+def _nothing(table: Table, roles: Mapping[str, Role], named: Named) -> list[ColumnStatistics]:
+    aside = named.set_aside
+    reasons = [
+        f"{name} ({aside[name][0] if name in aside else _REASONS[role]})"
+        for name, role in roles.items()
+    ]
+    raise InputError(
+        f"{table.name} has no column to cluster on: {listed(reasons, 6)}. "
+        "Name some with --columns, or pass --text COLUMN for documents."
+    )
+
+
+def _fit_numbers(
+    columns: Sequence[ColumnStatistics], scale: Scale
+) -> tuple[Numbers, list[Treatment]]:
+    parameters, treatments = [], []
+    for c in columns:
+        if scale == "none" or (scale == "auto" and c.is_flag):
+            fitted = (False, c.mean, 0.0, 1.0)
+            action, change = "as it is", "--scale standard"
+        elif scale == "auto" and c.skew > _SKEW_LIMIT:
+            fitted = (True, c.root_mean, c.root_mean, c.root_deviation or 1.0)
+            action, change = "square root, then standardised", "--scale standard"
+        else:
+            fitted = (False, c.mean, c.mean, (c.low < c.high and c.deviation) or 1.0)
+            action, change = "standardised", "--scale none"
+        parameters.append((c.name, *fitted))
+        treatments.append(Treatment(c.name, "number", True, action, change, c.missing))
+    return Numbers(*map(list, zip(*parameters, strict=True))), treatments
+
+
+def _fit_other(
+    table: Table, column: ColumnStatistics, role: Role, options: Options
+) -> tuple[Encoder, Treatment]:
+    name, values = column.name, table.values[column.name]
+    change = option("--ignore", name)
+    encoder: Encoder
+    if column.content == "vector":
+        lengths = values.arr.len() if isinstance(values.dtype, pl.Array) else values.list.len()
+        encoder = Vectors(name, lengths.filter(lengths > 0).mode().max() or 1)  # type: ignore[arg-type]
+        role, action = "vector", "an embedding, as it is"
+    elif column.content == "items":
+        encoder = Items(name, values.explode().drop_nulls().unique().sort().to_list())
+        role, action, change = "items", "a 0/1 column for each item", "--format table"
+    elif role == "text":
+        encoder = Terms.fit(table.labels(name), options.weighting)
+        action, change = f"terms, weighted by {options.weighting}", "--weighting"
+    else:
+        counts = table.labels(name).drop_nulls().alias("level").value_counts().sort("level")
+        shares = counts["count"] / counts["count"].sum()
+        encoder = Category(name, counts["level"].to_list(), shares.to_list())
+        role, action = "category", "an indicator for each category"
+    if not encoder.features:
+        raise InputError(
+            f'{table.name}: the rows of column "{name}" have no words or items in common, so '
+            "there is nothing to group them by. Give more rows."
+        )
+    return encoder, Treatment(name, role, True, action, change, column.missing)
+
+
+def _leave_out(column: ColumnStatistics, role: Role, named: Named) -> Treatment:
+    name = column.name
+    if name in named.set_aside:
+        reason, change = named.set_aside[name]
+    elif named.columns:
+        reason, change = "not in --columns", "--columns"
+    elif role == "text":
+        reason, change = _REASONS[role], option("--text", name)
+    else:
+        is_code = role == "category" and column.content == "number"
+        reason = "class codes" if is_code else _REASONS[role]
+        is_usable = column.content not in ("date", "other") and role != "constant"
+        change = "--columns" if is_usable else ""
+    return Treatment(name, role, False, reason, change, column.missing)

@@ -1,0 +1,140 @@
+"""The first step of preparation: gather what there is to know about each column.
+
+Everything is an aggregate over a lazy frame, so the rows need not be in memory.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import polars as pl
+
+Content = Literal["number", "text", "date", "vector", "items", "other"]
+
+
+@dataclass(frozen=True)
+class ColumnStatistics:
+    name: str
+    content: Content
+    rows: int
+    present: int
+    distinct: int | None = None
+    """Not counted for fractions, where no rule needs it."""
+    low: float = 0.0
+    high: float = 0.0
+    is_whole: bool = False
+    runs: int = 0
+    """Stretches of equal values, in row order."""
+    steps_of_one: int = 0
+    mean: float = 0.0
+    deviation: float = 0.0
+    skew: float = 0.0
+    root_mean: float = 0.0
+    root_deviation: float = 0.0
+    words: float = 0.0
+    """The mean number of words in a cell of text."""
+    length: float = 0.0
+
+    @property
+    def missing(self) -> int:
+        return self.rows - self.present
+
+    @property
+    def is_flag(self) -> bool:
+        return self.is_whole and self.low == 0 and self.high == 1
+
+
+def content_of(dtype: pl.DataType) -> Content:
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        return "number"
+    if dtype == pl.String:
+        return "text"
+    if dtype.is_temporal():
+        return "date"
+    if isinstance(dtype, pl.List | pl.Array):
+        if dtype.inner.is_numeric():
+            return "vector"
+        if dtype.inner == pl.String:
+            return "items"
+    return "other"
+
+
+def exactly(name: str) -> pl.Expr:
+    """The column of that name. `pl.col` would take "*" or "^a$" for a pattern."""
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        return pl.col(f"^{pl.escape_regex(name)}$")
+    return pl.col(name)
+
+
+def signed_root(value: pl.Expr) -> pl.Expr:
+    return value.abs().sqrt() * value.sign()
+
+
+def gather(values: pl.LazyFrame, weight: str | None = None) -> list[ColumnStatistics]:
+    """Statistics of every column. A row of whole weight w counts as w rows in the moments."""
+    contents = {name: content_of(dtype) for name, dtype in values.collect_schema().items()}
+    found: dict[str, dict[str, Any]] = {name: {} for name in contents}
+    weights = None if weight is None else exactly(weight).cast(pl.Float64)
+    for questions in (_first_questions, _second_questions):
+        asked = [
+            (name, key, expression)
+            for name, content in contents.items()
+            for key, expression in questions(exactly(name), content, weights, found[name]).items()
+        ]
+        answers = values.select(e.alias(str(i)) for i, (_, _, e) in enumerate(asked)).collect()
+        for (name, key, _), answer in zip(asked, answers, strict=True):
+            if (value := answer.item()) is not None and value == value:
+                found[name][key] = value
+    return [ColumnStatistics(name, contents[name], **found[name]) for name in contents]
+
+
+def _first_questions(
+    column: pl.Expr, content: Content, weights: pl.Expr | None, known: dict[str, Any]
+) -> dict[str, pl.Expr]:
+    questions = {"rows": pl.len(), "present": column.count()}
+    if content == "text":
+        questions["distinct"] = column.drop_nulls().n_unique()
+        questions["words"] = column.str.count_matches(" ", literal=True).mean() + 1
+        questions["length"] = column.str.len_chars().mean()
+    elif content == "number":
+        number = column.cast(pl.Float64)
+        questions["low"], questions["high"] = number.min(), number.max()
+        questions["is_whole"] = (number == number.floor()).all()
+        questions["mean"] = _mean(number, weights)
+        questions["deviation"] = _deviation(number, weights)
+    return questions
+
+
+def _second_questions(
+    column: pl.Expr, content: Content, weights: pl.Expr | None, known: dict[str, Any]
+) -> dict[str, pl.Expr]:
+    """What only some columns need, judging by the first answers."""
+    questions: dict[str, pl.Expr] = {}
+    if content != "number" or not known["present"]:
+        return questions
+    number = column.cast(pl.Float64)
+    if known["is_whole"]:
+        steps = number.drop_nulls().diff()
+        questions["distinct"] = column.drop_nulls().n_unique()
+        questions["runs"] = (steps != 0).sum() + 1
+        questions["steps_of_one"] = (steps == 1).sum()
+    if known["low"] >= 0 and known.get("deviation"):
+        score = (number - known["mean"]) / known["deviation"]
+        questions["skew"] = _mean(score**3, weights) / _mean(score**2, weights) ** 1.5
+        questions["root_mean"] = _mean(number.sqrt(), weights)
+        questions["root_deviation"] = _deviation(number.sqrt(), weights)
+    return questions
+
+
+def _mean(number: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+    if weights is None:
+        return number.mean()
+    return (number * weights).sum() / weights.filter(number.is_not_null()).sum()
+
+
+def _deviation(number: pl.Expr, weights: pl.Expr | None) -> pl.Expr:
+    """The n - 1 standard deviation. Whole weights are counts, so they add up to n."""
+    if weights is None:
+        return number.std()
+    held = weights.filter(number.is_not_null())
+    n = pl.when((held == held.floor()).all()).then(held.sum()).otherwise((held > 0).sum())
+    return (_mean((number - _mean(number, weights)) ** 2, weights) * n / (n - 1)).sqrt()

@@ -1,0 +1,152 @@
+"""A user's data after reading: its cells as they were typed, and what they mean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from kmeld.errors import InputError
+from kmeld.options import DecimalMark
+from kmeld.tables.wording import listed
+
+
+class Style(NamedTuple):
+    """How a delimited file is spelled, so that what is written back opens the same way."""
+
+    separator: str = ","
+    decimal: DecimalMark = "."
+    marks_utf8: bool = False
+    """Whether to start with a byte-order mark, without which Excel misreads accents."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    cells: pl.DataFrame
+    """Every input row as typed: all strings for a text file, else the source's own types."""
+    values: pl.DataFrame
+    """The same rows and columns, parsed. Missing cells are null, never NaN."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Why a column cannot be used as numbers. An error only if the fit needs that column."""
+    codes: frozenset[str] = frozenset()
+    """Columns of digits that would not survive as numbers, such as 007."""
+    lines: pl.Series | None = None
+    """Each row's line in a text file or row in a sheet, not counting line breaks within cells."""
+    line_word: str = "row"
+    style: Style = field(default_factory=Style)
+    notes: tuple[str, ...] = ()
+    path: Path | None = None
+    pandas: Any = None
+    """The pandas frame that this came from, if it did."""
+
+    def __len__(self) -> int:
+        return self.cells.height
+
+    def block(self, start: int, length: int) -> Table:
+        lines = self.lines if self.lines is not None else pl.int_range(1, len(self) + 1, eager=True)
+        return replace(
+            self,
+            cells=self.cells.slice(start, length),
+            values=self.values.slice(start, length),
+            lines=lines.slice(start, length),
+            pandas=None if self.pandas is None else self.pandas.iloc[start : start + length],
+        )
+
+    def place(self, row: int) -> str:
+        """Where a row is, as its owner would look for it: "line 212"."""
+        number = row + 1 if self.lines is None else self.lines[row]
+        if self.line_word == "line":
+            breaks = pl.col(pl.String).str.count_matches("\n", literal=True).sum()
+            number += sum(column.item() for column in self.cells.head(row).select(breaks))
+        return f"{self.line_word} {number}"
+
+    def find(self, name: str) -> str | None:
+        """The column of that name, or the only one that differs by case or spacing."""
+        if name in self.cells:
+            return name
+        close = [column for column in self.cells.columns if _folded(column) == _folded(name)]
+        return close[0] if len(close) == 1 else None
+
+    def column(self, name: str, option: str) -> str:
+        """The column that an option names."""
+        if (found := self.find(name)) is not None:
+            return found
+        guess = get_close_matches(name, self.cells.columns, n=1)
+        remedy = (
+            f'Did you mean "{guess[0]}"?'
+            if guess
+            else f"Its columns are {listed(self.cells.columns, 12)}."
+        )
+        raise InputError(f'{self.name} has no column "{name}" (given to {option}). {remedy}')
+
+    def columns(self, names: Iterable[str], option: str) -> tuple[str, ...]:
+        """The columns that an option lists, each entry a name or several joined by commas."""
+        parts = (
+            part for name in names for part in ([name] if self.find(name) else name.split(","))
+        )
+        return tuple(dict.fromkeys(self.column(part, option) for part in parts if part.strip()))
+
+    def labels(self, name: str) -> pl.Series:
+        """A column as the names of categories: "01" stays "01", and 1.0 is "1"."""
+        values = self.values[name]
+        if values.dtype == pl.String:
+            return values
+        if name in self.codes:
+            return self.cells[name].cast(pl.String).str.strip_chars().set(values.is_null(), None)
+        return values.cast(pl.String).str.strip_suffix(".0")
+
+    @property
+    def typed(self) -> pl.DataFrame:
+        """The cells, with columns of numbers as numbers wherever that loses nothing."""
+        return self.cells.with_columns(
+            column
+            for column in self.values
+            if column.dtype.is_numeric()
+            and self.cells[column.name].dtype == pl.String
+            and column.name not in self.codes
+        )
+
+    def native(self, frame: pl.DataFrame, per_row: bool = False) -> Any:
+        """A result in the caller's kind of frame. One with a row per input row keeps the index."""
+        if self.pandas is None:
+            return frame
+        import pandas as pd
+
+        columns = {c.name: c.to_numpy() if c.dtype.is_numeric() else c.to_list() for c in frame}
+        return pd.DataFrame(columns, index=self.pandas.index if per_row else None)
+
+    def beside(self, added: pl.DataFrame) -> Any:
+        """The input with more columns after it, in the caller's kind of frame."""
+        if self.pandas is None:
+            return self.typed.hstack(added)
+        return self.pandas.assign(**{column.name: column.to_numpy() for column in added})
+
+
+def unused_name(name: str, taken: Iterable[str]) -> str:
+    """`name`, or name_2, name_3 and so on. Spreadsheets and databases ignore case, so this does."""
+    used = {other.casefold() for other in taken}
+    candidate, number = name, 1
+    while candidate.casefold() in used:
+        number += 1
+        candidate = f"{name}_{number}"
+    return candidate
+
+
+def column_names(header: Iterable[object]) -> list[str]:
+    """Distinct, non-empty names for a header's cells. Names that are so already are kept."""
+    given = ["" if cell is None else " ".join(str(cell).split()) for cell in header]
+    names: dict[str, None] = {}
+    for position, name in enumerate(given, start=1):
+        if not name:
+            name = unused_name(f"column_{position}", given) if any(given) else f"column_{position}"
+        names[unused_name(name, [*names, *given]) if name in names else name] = None
+    return list(names)
+
+
+def _folded(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())

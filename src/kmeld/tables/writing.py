@@ -1,0 +1,156 @@
+"""Write tables back: whole or not at all, and with text that stays text."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from kmeld.errors import InputError
+from kmeld.tables.statistics import content_of
+from kmeld.tables.table import Style, Table
+from kmeld.tables.wording import counted
+
+_FORMULA = r"^\s*[=+\-@]"
+_SIGNED_NUMBER = r"^\s*[+-]\p{Sc}?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?\s?[%\p{Sc}]?\s*$"
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
+_EXCEL_WHOLE_NUMBERS = 10**15
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """A path to write to, which becomes `path` only if the writing ends well."""
+    partial = path.with_name(f".{path.stem[:100]}.{secrets.token_hex(4)}.partial{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Choose another place with --out."
+        ) from None
+
+
+def check_not_input(path: Path, *inputs: Path | None) -> None:
+    for source in inputs:
+        if source and path.exists() and source.exists() and os.path.samefile(path, source):  # noqa: PTH121
+            raise InputError(f"{path} is the input, and would be lost. Choose another --out.")
+
+
+def write_table(table: Table, added: pl.DataFrame, path: Path) -> tuple[str, ...]:
+    """Write a table and more columns after it, as the extension says. Returns notes."""
+    check_not_input(path, table.path)
+    suffix, escaped = path.suffix.lower(), 0
+    if suffix not in (".csv", ".tsv", ".txt", ".xlsx", ".parquet"):
+        raise InputError(f"Cannot write {path}: end its name in .csv, .tsv, .xlsx or .parquet.")
+    with whole_file(path) as partial:
+        if suffix == ".parquet":
+            table.typed.hstack(added).write_parquet(partial)
+        elif suffix == ".xlsx":
+            _write_excel(table.typed.hstack(added), partial)
+        else:
+            style = table.style._replace(separator="\t") if suffix == ".tsv" else table.style
+            with partial.open("wb") as file:
+                escaped = write_csv([(table, added)], file, style)
+    return escape_notes(escaped)
+
+
+def escape_notes(escaped: int) -> tuple[str, ...]:
+    note = f"Put an apostrophe before {counted(escaped, 'cell')} that would run as a formula."
+    return (note,) if escaped else ()
+
+
+def write_csv(blocks: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes], style: Style) -> int:
+    """Write blocks of rows, each with its added columns. Returns how many cells were escaped."""
+    escaped = 0
+    for number, (table, added) in enumerate(blocks):
+        columns = []
+        for column in table.cells.hstack(added):
+            column = _flat(column)
+            if column.dtype == pl.String and not _is_all_numbers(table, column.name):
+                column, count = _escaped(column)
+                escaped += count
+            columns.append(column)
+        frame = pl.DataFrame(columns)
+        if number == 0:
+            header, count = _escaped(pl.Series(frame.columns))
+            escaped += count
+            frame.columns = header.to_list()
+        frame.write_csv(
+            file,
+            include_header=number == 0,
+            include_bom=number == 0 and style.marks_utf8,
+            separator=style.separator,
+            decimal_comma=style.decimal == ",",
+        )
+    return escaped
+
+
+def _is_all_numbers(table: Table, name: str) -> bool:
+    return (
+        name in table.values
+        and table.values[name].dtype.is_numeric()
+        and table.values[name].null_count() == table.cells[name].null_count()
+    )
+
+
+def _escaped(text: pl.Series) -> tuple[pl.Series, int]:
+    risky = (text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)).fill_null(False)
+    count = int(risky.sum())
+    return (("'" + text).zip_with(risky, text).alias(text.name) if count else text), count
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    """A column that a cell of a spreadsheet can hold: lists and records become JSON."""
+    if column.dtype.is_nested():
+        record = column.to_frame("v").to_struct().struct.json_encode()
+        text = record.str.strip_prefix('{"v":').str.strip_suffix("}")
+        return text.set(column.is_null(), None).alias(column.name)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string()
+    return column.cast(pl.String) if content_of(column.dtype) == "other" else column
+
+
+def _write_excel(frame: pl.DataFrame, path: Path) -> None:
+    import xlsxwriter
+
+    columns = [_for_excel(_flat(column)) for column in frame]
+    too_long = any(
+        c.dtype == pl.String and (c.str.len_chars() > _EXCEL_CHARACTERS).any() for c in columns
+    )
+    if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS or too_long:
+        raise InputError(
+            f"Excel holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and "
+            f"{_EXCEL_CHARACTERS:,} characters in a cell; this has more. Write CSV or Parquet."
+        )
+    settings = {
+        "constant_memory": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with path.open("wb") as file, xlsxwriter.Workbook(file, settings) as book:
+        sheet = book.add_worksheet("clustered")
+        # Left to itself, the library turns "=1+1" and "{=1+1}" into formulas.
+        sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
+        sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+        sheet.freeze_panes(1, 0)
+        for number, row in enumerate(pl.DataFrame(columns).iter_rows(), start=1):
+            sheet.write_row(number, 0, row)
+
+
+def _for_excel(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        return column.set(~column.is_finite().fill_null(True), None)
+    if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= _EXCEL_WHOLE_NUMBERS).any():
+        return column.cast(pl.String)  # Excel keeps 15 digits
+    return column
