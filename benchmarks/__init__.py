@@ -1,0 +1,1 @@
+"""kmeld beside its peers. `python -m benchmarks --help` lists the parts and the options."""
