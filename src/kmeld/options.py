@@ -19,7 +19,7 @@ from kmeld.engine.settings import (
 from kmeld.errors import InputError
 
 Scale = Literal["auto", "standard", "none"]
-Format = Literal["table", "baskets"]
+Format = Literal["table", "baskets", "named-baskets", "unnamed-baskets"]
 Weighting = Literal["tfidf", "tf", "binary"]
 DecimalMark = Literal[".", ","]
 

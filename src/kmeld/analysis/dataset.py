@@ -14,6 +14,7 @@ from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
 from kmeld.engine.settings import Settings
 from kmeld.errors import InputError
 from kmeld.options import Options
+from kmeld.tables.cautions import cautions
 from kmeld.tables.documents import Terms, plain
 from kmeld.tables.planning import plan
 from kmeld.tables.preparation import Kind, Preparation
@@ -170,7 +171,7 @@ def load_dataset(source: Any, options: Options) -> Dataset:
         raise InputError(f"{table.name} has no row with anything to cluster on.")
     matrix = usable_rows(matrix, positions)
     weights = None if weights is None else weights[positions]
-    notes = (*table.notes, *notes)
+    notes = (*table.notes, *notes, *cautions(table, preparation, matrix, positions))
     return Dataset(
         table, options, named, statistics, preparation, matrix, positions, weights, notes
     )

@@ -23,7 +23,7 @@ from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Items, Numbers, Vectors
 from kmeld.tables.preparation import Preparation, Treatment
 from kmeld.tables.reading import read
-from kmeld.tables.table import Table, unused_name
+from kmeld.tables.table import Expected, Table, unused_name
 from kmeld.tables.writing import whole_file, write_table
 
 FORMAT = 1
@@ -91,12 +91,18 @@ class Model:
     def label(self, source: Any, options: Options) -> Labelled:
         from kmeld.engine.distances import nearest
 
-        table = source if isinstance(source, Table) else read(source, options)
+        table = source if isinstance(source, Table) else read(source, options, self._expected)
         matrix, usable, notes = self.preparation.apply(table)
         positions = np.flatnonzero(usable)
         matrix = usable_rows(matrix, positions)
         labels = nearest(matrix, self.centers, self.metric) if len(positions) else np.empty(0, "i4")
         return replace(self.labelled(table, matrix, positions, labels), notes=table.notes + notes)
+
+    @property
+    def _expected(self) -> Expected:
+        preparation = self.preparation
+        items = preparation.features if preparation.kind == "baskets" else ()
+        return Expected(preparation.columns, tuple(preparation.left_out), items, self.decimal)
 
     def labelled(
         self, table: Table, matrix: Matrix, positions: Int64Array, labels: Labels

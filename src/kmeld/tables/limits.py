@@ -5,6 +5,8 @@ import psutil
 from kmeld.errors import InputError
 
 MOST_COLUMNS = 100_000
+MEMORY_PER_BYTE = 8
+"""A text file's peak cost: its bytes, its cells, their values and the prepared matrix."""
 
 
 def check_memory(name: str, needed: float, remedy: str = "") -> None:

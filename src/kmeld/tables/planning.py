@@ -11,7 +11,7 @@ from kmeld.options import Options, Scale
 from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Encoder, Items, Numbers, Vectors
 from kmeld.tables.preparation import Kind, Preparation, Treatment
-from kmeld.tables.roles import Named, Role, are_coordinates, roles_of
+from kmeld.tables.roles import Named, Role, are_coordinates, has_few, roles_of
 from kmeld.tables.statistics import ColumnStatistics
 from kmeld.tables.table import Table
 from kmeld.tables.wording import listed, option
@@ -91,10 +91,13 @@ def _choose(
     for column in free:
         if column.name in table.faults and roles[column.name] not in ("identifier", "empty"):
             raise InputError(table.faults[column.name])
+    contents = having("items")[:1] or sorted(having("text"), key=lambda c: -c.length)[:1]
+    # A lone class or star rating beside documents is a label, and the documents are the data.
+    if contents and len(having("number")) == 1 and has_few(having("number")[0], 10):
+        return contents
     return (
         having("number")
-        or having("items")[:1]
-        or sorted(having("text"), key=lambda c: -c.length)[:1]
+        or contents
         or having("category")
         # A lone column of numbers is the data, even if it looks like a row count or a constant.
         or [c for c in free if len(free) == 1 and c.content == "number" and c.present]

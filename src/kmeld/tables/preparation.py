@@ -74,6 +74,10 @@ class Preparation:
     def _matched(self, table: Table) -> Table:
         """The table with its columns spelled as they were in the fit."""
         found = {name: table.find(name) for name in self.columns}
+        if len(found) == 1 and None in found.values():
+            # Bare documents and baskets have no column names of their own.
+            bare = {"text": table.documents, "baskets": table.find("items")}
+            found = dict.fromkeys(found, bare.get(self.kind))
         if absent := [name for name, match in found.items() if match is None]:
             raise InputError(
                 f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: "

@@ -1,5 +1,13 @@
 """From whatever a user gives to a table."""
 
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import sys
+import zlib
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,23 +15,165 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kmeld.errors import InputError
 from kmeld.options import Options
-from kmeld.tables.table import Table, column_names
+from kmeld.tables.delimited import read_delimited
+from kmeld.tables.excel import read_excel
+from kmeld.tables.frames import from_frame, from_object
+from kmeld.tables.limits import MEMORY_PER_BYTE, check_memory
+from kmeld.tables.table import NOTHING, Expected, Table
+from kmeld.tables.wording import counted
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
+_CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
+_GZIP_BLOCK = 1 << 26
 
 
-def read(source: Any, options: Options) -> Table:
-    if isinstance(source, str | PathLike):
-        path = Path(source)
-        lines = path.read_text(encoding="latin-1").splitlines()
-        if len({line.count(",") for line in lines[:50]}) > 5:
-            split = pl.Series(lines).str.split(",")
-            values = pl.DataFrame({"name": split.list.first(), "items": split.list.slice(1)})
-            return Table(path.name, values.with_columns(pl.col("items").list.join(",")), values)
-        values = pl.read_csv(path, null_values="NA", infer_schema_length=None)
-        values.columns = column_names(values.columns)
-        cells = pl.read_csv(path, infer_schema=False, new_columns=values.columns)
-        return Table(path.name, cells, values, path=path)
-    frame = pl.DataFrame(source)
-    if isinstance(source, np.ndarray):
-        frame.columns = column_names([None] * frame.width)
-    return Table("the data", frame, frame)
+def read(source: Any, options: Options, expected: Expected = NOTHING) -> Table:
+    """Read a path ("-" is standard input), a folder of documents, or data already in Python."""
+    if not isinstance(source, str | PathLike):
+        return from_object(source, "the data", options, expected)
+    if source == "-":
+        return read_bytes(sys.stdin.buffer.read(), "standard input", options, expected)
+    path = Path(source).expanduser()
+    try:
+        if path.is_dir():
+            return replace(_read_folder(path, options), path=path)
+        check_memory(path.name, path.stat().st_size * 2)
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
+        ) from None
+    return replace(read_bytes(data, path.name, options, expected), path=path)
+
+
+def read_bytes(data: bytes, name: str, options: Options, expected: Expected = NOTHING) -> Table:
+    """Read a file's contents, of whatever format they turn out to be."""
+    if data.startswith(b"\x1f\x8b"):
+        data = _gunzip(data, name)
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_excel(data, name, options, expected)
+    try:
+        if data.startswith(b"\x93NUMPY"):
+            return from_object(
+                np.load(io.BytesIO(data), allow_pickle=False), name, options, expected
+            )
+        if data.startswith(b"PAR1\x15"):
+            return from_frame(_parquet(data, name), name, options, expected)
+    except InputError:
+        raise
+    except (ValueError, EOFError, OSError, pl.exceptions.PolarsError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{name} is cut short or damaged ({cause}). Export it again.") from None
+
+    check_memory(name, len(data) * MEMORY_PER_BYTE)
+    text, encoding = _utf8(data, name, options.encoding)
+    if not text or text.isspace():
+        raise InputError(f"{name} is empty. Give a file with rows in it.")
+    if suffix in (".json", ".jsonl", ".ndjson") or text[:200].lstrip().startswith(
+        (b'{"', b"[{", b"[\n")
+    ):
+        table = _read_json(text, name, options, expected)
+    else:
+        table = read_delimited(text, name, options, expected)
+    is_utf8 = encoding.replace("-", "_").lower() in ("utf_8", "utf8", "ascii")
+    if not (is_utf8 or options.encoding or encoding.startswith("utf")):
+        table = table.noting(f"Read as {encoding}. If letters look wrong, pass --encoding.")
+    marks_utf8 = not is_utf8 or data.startswith(b"\xef\xbb\xbf")
+    return replace(table, style=table.style._replace(marks_utf8=marks_utf8))
+
+
+def _utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
+    """The text as UTF-8, and the encoding that it came in."""
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+        encoding = min((each.encoding for each in match), key=_ENCODINGS.index, default="utf_8")
+    try:
+        text = data.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeError:
+        raise InputError(f"{name} is not {encoding} text. Pass another --encoding.") from None
+    head = text[:4096]
+    if len(head) - len(head.translate(None, _CONTROL_BYTES)) > max(1, 0.02 * len(head)):
+        raise InputError(
+            f"{name} is binary, not text. kmeld reads CSV and other text, Excel, Parquet, JSON "
+            "and .npy. If it is text, pass --encoding."
+        )
+    return text, encoding
+
+
+def _gunzip(data: bytes, name: str) -> bytes:
+    blocks: list[bytes] = []
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while block := file.read(_GZIP_BLOCK):
+                check_memory(name, len(blocks) * _GZIP_BLOCK * MEMORY_PER_BYTE)
+                blocks.append(block)
+    except (OSError, EOFError, zlib.error):
+        raise InputError(
+            f"{name} is cut short or damaged: it does not unzip. Copy it again."
+        ) from None
+    return b"".join(blocks)
+
+
+def _parquet(data: bytes, name: str) -> pl.DataFrame:
+    lazy = pl.scan_parquet(data)
+    rows, sample = lazy.select(pl.len()).collect().item(), lazy.head(1000).collect()
+    check_memory(name, 3 * rows * sample.estimated_size() / max(len(sample), 1))
+    return lazy.collect()
+
+
+def _read_json(text: bytes, name: str, options: Options, expected: Expected) -> Table:
+    line = 0
+    try:
+        try:
+            content = json.loads(text)
+        except json.JSONDecodeError as error:
+            if error.msg != "Extra data":
+                raise
+            content = []
+            for line, record in enumerate(text.splitlines()):  # noqa: B007
+                if record.strip():
+                    content.append(json.loads(record))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{name}, line {line + error.lineno}: the JSON is cut short or wrong ({error.msg}). "
+            "Correct it."
+        ) from None
+    if isinstance(content, dict):
+        lists = [value for value in content.values() if isinstance(value, list)]
+        if len(lists) == 1 and all(isinstance(row, dict) for row in lists[0]):
+            content = lists[0]  # {"data": [records]}
+        elif len(lists) < len(content) and not all(isinstance(v, dict) for v in content.values()):
+            content = [content]  # one record
+    return from_object(content, name, options, expected)
+
+
+def _read_folder(folder: Path, options: Options) -> Table:
+    """A row for each text file: its path, the subfolder that it is in, and its text."""
+    name = folder.resolve().name
+    found = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    visible = [path for path in found if not any(part.startswith(".") for part in path.parts)]
+    # An earlier run's report may have been written into the folder.
+    results = {path.parent for path in visible if path.name == "model.json"}
+    visible = [path for path in visible if path.name != "report.html" or path.parent not in results]
+    check_memory(name, sum((folder / path).stat().st_size for path in visible) * MEMORY_PER_BYTE)
+    texts: dict[Path, str] = {}
+    for path in visible:
+        if path.suffix.lower() in _DOCUMENT_SUFFIXES or path.suffix[1:].isdigit():
+            texts[path] = _utf8((folder / path).read_bytes(), str(path), options.encoding)[
+                0
+            ].decode()
+    if not texts:
+        raise InputError(f"The folder {name} has no text files (.txt, .md or .html). Give a file.")
+    columns = {"file": [path.as_posix().encode(errors="replace").decode() for path in texts]}
+    if any(path.parent.name for path in texts):
+        columns["folder"] = [file.rpartition("/")[0] for file in columns["file"]]
+    table = from_frame(pl.DataFrame(columns | {"text": list(texts.values())}), name, options)
+    if skipped := len(visible) - len(texts):
+        table = table.noting(f"Passed over {counted(skipped, 'file')} not named as text.")
+    return replace(table, documents="text")

@@ -45,6 +45,8 @@ class Named:
             for key in ("truth", "weight", "text", "place")
             if (name := getattr(options, key)) is not None
         }
+        if table.documents is not None:
+            single.setdefault("text", table.documents)
         columns = table.columns(options.columns, "--columns")
         return cls(columns, table.columns(options.ignore, "--ignore"), **single)
 
@@ -92,6 +94,8 @@ def _role(column: ColumnStatistics, is_code: bool) -> Role:
     distinct = column.distinct or 0
     if distinct == 1:
         return "constant"
+    if column.dates > 0.8:
+        return "date"
     is_mostly_unique = 2 * distinct > column.present
     if (column.words >= 5 or column.length >= 40) and (is_mostly_unique or distinct > _MOST_LEVELS):
         return "text"
@@ -102,9 +106,9 @@ def _role(column: ColumnStatistics, is_code: bool) -> Role:
 
 def _class_codes(numbers: Sequence[ColumnStatistics]) -> Collection[str]:
     """The columns of numbers that stand for classes. There are none in a table of ratings."""
-    in_runs = {c.name for c in numbers if _has_few(c, 12) and c.runs == c.distinct}
-    few = {c.name for c in numbers if _has_few(c, 4)}
-    ratings = sum(_has_few(c, 7) for c in numbers)
+    in_runs = {c.name for c in numbers if has_few(c, 12) and c.runs == c.distinct}
+    few = {c.name for c in numbers if has_few(c, 4)}
+    ratings = sum(has_few(c, 7) for c in numbers)
     codes = in_runs | few if 2 * ratings < len(numbers) else in_runs
     return codes if 2 * len(codes) < len(numbers) else ()
 
@@ -118,7 +122,7 @@ def are_coordinates(numbers: Sequence[ColumnStatistics]) -> bool:
     return alike >= 0.9 * len(numbers)
 
 
-def _has_few(column: ColumnStatistics, most: int) -> bool:
+def has_few(column: ColumnStatistics, most: int) -> bool:
     # In a very short table every column has few values.
     return column.distinct is not None and column.distinct <= min(most, column.present // 4)
 

@@ -10,6 +10,11 @@ import polars as pl
 
 Content = Literal["number", "text", "date", "vector", "items", "other"]
 
+_DATE = (
+    r"^(?:\d{4}([-/.]\d\d?){2}|(\d\d?[-/.]){2}\d{2,4}|\d{4}-\d\d|\d\d?[ -]\p{L}{3,9}\.?[ -]\d{2,4}"
+    r"|\p{L}{3,9}\.? \d\d?, \d{4}|\d\d?:\d\d[:.\d]*)(?:[ T][\d:.+\-Z ]*(?:[AP]M|UTC)?)?$"
+)
+
 
 @dataclass(frozen=True)
 class ColumnStatistics:
@@ -33,6 +38,8 @@ class ColumnStatistics:
     words: float = 0.0
     """The mean number of words in a cell of text."""
     length: float = 0.0
+    dates: float = 0.0
+    """The share of the first cells of text that look like dates or times."""
 
     @property
     def missing(self) -> int:
@@ -95,6 +102,7 @@ def _first_questions(
         questions["distinct"] = column.drop_nulls().n_unique()
         questions["words"] = column.str.count_matches(" ", literal=True).mean() + 1
         questions["length"] = column.str.len_chars().mean()
+        questions["dates"] = column.drop_nulls().head(1000).str.contains(_DATE).mean()
     elif content == "number":
         number = column.cast(pl.Float64)
         questions["low"], questions["high"] = number.min(), number.max()

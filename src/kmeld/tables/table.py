@@ -12,6 +12,7 @@ import polars as pl
 
 from kmeld.errors import InputError
 from kmeld.options import DecimalMark
+from kmeld.tables.numbers import MISSING
 from kmeld.tables.wording import listed
 
 
@@ -22,6 +23,18 @@ class Style(NamedTuple):
     decimal: DecimalMark = "."
     marks_utf8: bool = False
     """Whether to start with a byte-order mark, without which Excel misreads accents."""
+
+
+class Expected(NamedTuple):
+    """What a saved model knows of its input, which settles what a short file leaves open."""
+
+    columns: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()
+    decimal: DecimalMark | None = None
+
+
+NOTHING = Expected()
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +49,15 @@ class Table:
     codes: frozenset[str] = frozenset()
     """Columns of digits that would not survive as numbers, such as 007."""
     lines: pl.Series | None = None
-    """Each row's line in a text file or row in a sheet, not counting line breaks within cells."""
+    """Each row's line in a text file or row in a sheet."""
     line_word: str = "row"
     style: Style = field(default_factory=Style)
     notes: tuple[str, ...] = ()
     path: Path | None = None
+    is_typed: bool = False
+    """Whether the source had types of its own, which a result must keep."""
+    documents: str | None = None
+    """The column of text, if the source was a list or a folder of documents."""
     pandas: Any = None
     """The pandas frame that this came from, if it did."""
 
@@ -59,11 +76,10 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a row is, as its owner would look for it: "line 212"."""
-        number = row + 1 if self.lines is None else self.lines[row]
-        if self.line_word == "line":
-            breaks = pl.col(pl.String).str.count_matches("\n", literal=True).sum()
-            number += sum(column.item() for column in self.cells.head(row).select(breaks))
-        return f"{self.line_word} {number}"
+        return f"{self.line_word} {row + 1 if self.lines is None else self.lines[row]}"
+
+    def noting(self, note: str) -> Table:
+        return replace(self, notes=(*self.notes, note))
 
     def find(self, name: str) -> str | None:
         """The column of that name, or the only one that differs by case or spacing."""
@@ -96,19 +112,23 @@ class Table:
         values = self.values[name]
         if values.dtype == pl.String:
             return values
-        if name in self.codes:
-            return self.cells[name].cast(pl.String).str.strip_chars().set(values.is_null(), None)
+        if name in self.codes or name in self.faults:
+            text = self.cells[name].cast(pl.String).str.strip_chars()
+            return text.set(text.str.to_lowercase().is_in(sorted(MISSING)).fill_null(False), None)
         return values.cast(pl.String).str.strip_suffix(".0")
 
     @property
     def typed(self) -> pl.DataFrame:
         """The cells, with columns of numbers as numbers wherever that loses nothing."""
+        if self.is_typed:
+            return self.cells
         return self.cells.with_columns(
             column
             for column in self.values
             if column.dtype.is_numeric()
             and self.cells[column.name].dtype == pl.String
             and column.name not in self.codes
+            and column.name not in self.faults
         )
 
     def native(self, frame: pl.DataFrame, per_row: bool = False) -> Any:

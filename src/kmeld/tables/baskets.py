@@ -1,0 +1,112 @@
+"""Basket files: a line for each basket, perhaps its name, then its items."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import polars as pl
+
+from kmeld.errors import InputError
+from kmeld.options import Options
+from kmeld.tables.layout import Record
+from kmeld.tables.numbers import looks_like_number
+from kmeld.tables.table import Expected, Style, Table
+
+_HEADING = re.compile(r"(?i)(items?|products?)(\(s\)|[ _]?\d*)")
+
+
+def are_baskets(sample: Sequence[Record]) -> bool:
+    """Whether rows vary in length, and share items that keep to no column and never repeat."""
+    records = [record for record in sample if record.filled]
+    rows = [record.filled for record in records]
+    if len(rows) < 3:
+        return False
+    is_padded = len({len(record.cells) for record in records}) == 1
+    commonest = Counter(map(len, rows)).most_common(1)[0][1] / len(rows)
+    has_gaps = sum(not all(r.cells[: len(row)]) for r, row in zip(records, rows, strict=True))
+    repeats = sum(len(set(row)) < len(row) for row in rows)
+    if commonest > 0.9 or has_gaps > 0.05 * len(rows) or repeats > 0.25 * len(rows):
+        return False
+    items = [item for row in rows for item in row[1:]]
+    numbers = [item for item in items if looks_like_number(item)]
+    if 4 * len(numbers) > len(items):  # numbered items, or a table with broken rows
+        are_whole = len(numbers) == len(items) and all(item.isdigit() for item in numbers)
+        if not are_whole or is_padded or commonest > 0.6 or len(set(map(len, rows))) < 3:
+            return False
+    positions = defaultdict(set)
+    for row in rows:
+        for position, item in enumerate(row):
+            positions[item].add(position)
+    wandering = sum(len(positions[item]) > 1 for item in items)
+    return wandering > (0.5 if is_padded else 0.1) * len(items)
+
+
+def basket_table(
+    records: Sequence[Record],
+    name: str,
+    style: Style,
+    word: str,
+    options: Options,
+    expected: Expected,
+) -> Table:
+    records = [r for r in records if any(map(str.strip, r.cells)) and r.cells[0][:3] != "```"]
+    notes = []
+    if records and _has_header(records[0], options):
+        last = max(int(options.header or 0), records[0].line)
+        records = [record for record in records if record.line > last]
+        notes.append(f"Took {word} {last} for a header (see --header).")
+    if not records:
+        raise InputError(f"{name} has no baskets. Give a line of items for each.")
+    # Joined and split again, since Polars takes strings from Python far faster than lists.
+    typed = pl.Series(["\x1f".join(record.cells) for record in records]).str.split("\x1f")
+    item = pl.element().str.strip_chars().str.normalize("NFC")
+    first = typed.list.first().str.strip_chars().str.normalize("NFC")
+    is_named = _is_named(first, typed.list.slice(1).list.eval(item), options, expected)
+    items = typed.list.slice(int(is_named)).alias("items")
+    cells = [items.list.join(style.separator).str.strip_chars_end(style.separator)]
+    values = [items.list.eval(item.filter(item != ""))]
+    if is_named:
+        cells.insert(0, typed.list.first().alias("name"))
+        values.insert(0, first.alias("name"))
+    if options.format in (None, "baskets"):
+        shape = "a name, then its items" if is_named else "a list of items, with no name"
+        notes.append(f"Read as baskets: each {word} is {shape} (see --format).")
+    return Table(
+        name,
+        pl.DataFrame(cells),
+        pl.DataFrame(values),
+        lines=pl.Series([record.line for record in records]),
+        line_word=word,
+        style=style,
+        notes=tuple(notes),
+    )
+
+
+def _has_header(top: Record, options: Options) -> bool:
+    if options.header is not None:
+        return bool(options.header)
+    # Items may themselves be called item1 and item2, but then the first row's are not all in order.
+    headings = top.filled[1:]
+    numbers = [int("0" + re.sub(r"\D", "", cell)) for cell in headings]
+    is_first = headings[:1] == ["items"] or top.filled[0].lower() in ("item(s)", "name", "id")
+    is_long = len(numbers) >= 8 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    return bool(headings) and all(map(_HEADING.fullmatch, headings)) and (is_first or is_long)
+
+
+def _is_named(first: pl.Series, rest: pl.Series, options: Options, expected: Expected) -> bool:
+    """Whether the first cells are names: each its own, and not items of other baskets."""
+    if options.format in ("named-baskets", "unnamed-baskets"):
+        return options.format == "named-baskets"
+    is_item = first.is_in(rest.explode().drop_nulls().unique().implode())
+    distinct = first.n_unique() / len(first)
+    looks_named = (distinct > 0.5 and 5 * is_item.sum() < len(first)) or (
+        distinct == 1 and len(first) >= 50
+    )
+    if not expected.items:
+        return looks_named
+    are_known = 2 * first.is_in(list(expected.items)).sum() > len(first)
+    if "name" in expected.left_out:
+        return not are_known or (looks_named and len(first) >= 50)
+    return looks_named and not are_known and len(first) >= 5

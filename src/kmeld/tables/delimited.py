@@ -1,0 +1,271 @@
+"""Text files of rows: CSV, TSV, columns parted by spaces, and baskets."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+
+import polars as pl
+
+from kmeld.errors import InputError
+from kmeld.options import Options
+from kmeld.tables.baskets import are_baskets, basket_table
+from kmeld.tables.frames import from_object
+from kmeld.tables.layout import Layout, Record, find_layout, tabulate
+from kmeld.tables.limits import check_columns
+from kmeld.tables.numbers import looks_like_number
+from kmeld.tables.table import Expected, Style, Table
+from kmeld.tables.wording import counted
+
+_SAMPLE_RECORDS, _SAMPLE_CELLS = 1000, 50_000
+_BLOCK_RECORDS = 50_000
+_ONE_COLUMN = "\x1f"  # a separator that no text has
+_END = "\x1e"
+
+csv.field_size_limit(2**31 - 1)  # a cell may be a whole document
+
+
+def read_delimited(text: bytes, name: str, options: Options, expected: Expected) -> Table:
+    """Read UTF-8 text."""
+    declared = re.match(rb'"?sep=(.)"?[\r\n]', text)
+    if declared:
+        text = text[declared.end() - 1 :]
+    separator = options.separator or (
+        declared[1].decode("latin-1") if declared else _separator(text)
+    )
+    style = Style("," if separator == _ONE_COLUMN else separator)
+    quoting = _quotes_cells(text, name, separator)
+    sample = _sample(_records(text, name, separator, quoting))
+
+    if options.format is None and not expected.items and _is_prose(sample):
+        lines = [line for line in text.decode().splitlines() if line.strip()]
+        return from_object(lines, name, options).noting("Read each line as a document.")
+    if _wants_baskets(sample, options, expected):
+        records = list(_records(text, name, separator, quoting))
+        return basket_table(records, name, style, "line", options, expected)
+
+    sample, notes = _without_shape_line(sample, text)
+    layout = find_layout(sample, name, "line", options, expected)
+    layout = _completed(layout, sample, name, separator, options)
+    check_columns(name, layout.width)
+    rows = _regular_rows(text, separator, layout) if quoting else None
+    if rows is None:
+        cells, numbers = _any_rows(
+            _records(text, name, separator, quoting), name, separator, layout
+        )
+        grid = Table(name, cells, cells, lines=numbers, line_word="line", style=style, notes=notes)
+    else:
+        numbers = _line_numbers(rows, layout.first_line, b'"' in text)
+        grid = Table(name, rows, rows, lines=numbers, line_word="line", style=style, notes=notes)
+    table = tabulate(grid, layout, options, expected)
+    if separator == _ONE_COLUMN and table.style.decimal == ",":
+        return replace(table, style=table.style._replace(separator=";"))
+    return table
+
+
+def _wants_baskets(sample: Sequence[Record], options: Options, expected: Expected) -> bool:
+    if options.format is not None:
+        return options.format != "table"
+    return bool(expected.items) or (not expected.columns and are_baskets(sample))
+
+
+def _separator(text: bytes) -> str:
+    from clevercsv import Detector
+
+    head = text[:1_000_000].decode(errors="ignore").splitlines()
+    lines = [line for line in head[:60] if line.strip()]
+    while len(lines) > 3 and sum(map(len, lines)) > 20_000:
+        lines.pop()
+    with warnings.catch_warnings(action="ignore"):
+        dialect = Detector().detect("\n".join(line[:5000] for line in lines), delimiters=",;\t|")
+    if dialect is not None and dialect.delimiter:
+        return str(dialect.delimiter)
+    rows = [line.split() for line in lines[len(lines) // 2 :]]
+    has_columns = sum(len(row) > 1 for row in rows) > len(rows) / 2
+    cells = [cell for row in rows for cell in row]
+    return (
+        " " if has_columns and 2 * sum(map(looks_like_number, cells)) >= len(cells) else _ONE_COLUMN
+    )
+
+
+def _records(text: bytes, name: str, separator: str, quoting: bool) -> Iterator[Record]:
+    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(
+        chain(lines, [_END]),
+        delimiter=separator,
+        skipinitialspace=separator == " " or f'{separator} "'.encode() in text[:100_000],
+        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+    )
+    line = 1
+    for cells in reader:
+        if cells == [_END]:
+            return
+        if cells and cells[-1].endswith(_END):
+            raise InputError(
+                f"{name}, line {line}: a quotation mark is never closed. The file may be cut "
+                "short; if not, close the quote."
+            )
+        yield Record(line, cells)
+        line = reader.line_num + 1
+
+
+def _quotes_cells(text: bytes, name: str, separator: str) -> bool:
+    """Many tab-separated files never quote, so that a quotation mark in them is only text."""
+    if separator not in ("\t", _ONE_COLUMN) or b'"' not in text:
+        return True
+    try:
+        lines = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
+        return all(True for _ in csv.reader(lines, delimiter=separator, strict=True))
+    except csv.Error:
+        return False
+
+
+def _sample(records: Iterator[Record]) -> list[Record]:
+    sample, cells = [], 0
+    for record in islice(records, _SAMPLE_RECORDS):
+        sample.append(record)
+        cells += len(record.cells)
+        if cells > _SAMPLE_CELLS and len(sample) >= 20:
+            break
+    return sample
+
+
+def _is_prose(sample: Sequence[Record]) -> bool:
+    """Whether the lines are sentences, in which a separator is only punctuation."""
+    rows = [record.cells for record in sample if record.filled]
+    if len(rows) < 2 or sum(cell.count(" ") for cell in rows[0]) < 4:
+        return False
+    cells = [cell for row in rows for cell in row]
+    later = [cell for row in rows for cell in row[1:]]
+    is_even = Counter(map(len, rows)).most_common(1)[0][1] > 0.9 * len(rows) and bool(later)
+    is_spaced = sum(cell.startswith(" ") for cell in later) >= 0.7 * len(later)
+    return not is_even and is_spaced and sum(c.strip().count(" ") for c in cells) >= 2 * len(cells)
+
+
+def _without_shape_line(sample: list[Record], text: bytes) -> tuple[list[Record], tuple[str, ...]]:
+    """Benchmark files start with their numbers of rows and columns."""
+    cells = sample[0].filled
+    has_width = len(sample) > 10 and cells[1:] == [str(len(sample[1].cells))]
+    if has_width and cells[0] == str(text.rstrip().count(b"\n")):
+        return sample[1:], ("Took line 1 for the numbers of rows and columns, not data.",)
+    return sample, ()
+
+
+def _completed(
+    layout: Layout, sample: Sequence[Record], name: str, separator: str, options: Options
+) -> Layout:
+    """Settle a header that has fewer cells than the rows."""
+    rows = [r.cells for r in sample if r.line >= layout.first_line and r.filled]
+    above = [r for r in sample if r.line == layout.first_line - 1 and len(r.cells) == 1]
+    is_split = layout.width == 2 and all(cell.lstrip("-").isdigit() for r in rows for cell in r)
+    if above and is_split and separator == "," and not options.separator:
+        raise InputError(
+            f"{name} could be one column with decimal commas, or two columns under a title. "
+            'Pass --separator ";" for the first, or --separator , for the second.'
+        )
+    if layout.header is None or (lacking := layout.width - len(layout.header)) == 0:
+        return layout
+    if not any("".join(row[len(layout.header) :]).strip() for row in rows):
+        return layout._replace(header=[*layout.header, *[""] * lacking])
+    if lacking == 1 and len({row[0] for row in rows}) == len(rows):
+        return layout._replace(header=["", *layout.header])  # R gives row names no heading
+    raise InputError(
+        f"{name}, line {layout.first_line - 1}: the header has "
+        f"{counted(len(layout.header), 'cell')}, but the rows have {layout.width}. Correct it, or "
+        "pass --separator or --header."
+    )
+
+
+def _regular_rows(text: bytes, separator: str, layout: Layout) -> pl.DataFrame | None:
+    """The fast reader. None unless every record has just the table's width."""
+    start = 0
+    for _ in range(layout.first_line - 1):
+        start = text.find(b"\n", start) + 1
+    head = text[: start + 100_000]
+    if (
+        head.count(b"\r") != head.count(b"\r\n") + head.endswith(b"\r")
+        or f'{separator} "'.encode() in head
+    ):
+        return None
+    try:
+        rows = pl.read_csv(
+            text,
+            has_header=False,
+            separator=separator,
+            skip_lines=layout.first_line - 1,
+            schema={str(position): pl.String for position in range(layout.width)},
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if (start == 0) != (layout.first_line == 1) or (
+        separator == " " and any(c.has_nulls() for c in rows)
+    ):
+        return None
+    if rows[:, -1].has_nulls():
+        # Polars pads a short record, which only a count of the separators gives away.
+        inside = rows.select(
+            pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True).sum())
+        )
+        filled = rows.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
+        between = text.count(separator.encode(), start) - inside.item()
+        if between != filled * (layout.width - 1):
+            return None
+    return rows
+
+
+def _line_numbers(rows: pl.DataFrame, first_line: int, has_quotes: bool) -> pl.Series:
+    numbers = pl.int_range(first_line, first_line + len(rows), eager=True)
+    if not has_quotes:
+        return numbers
+    breaks = rows.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)))
+    return numbers + breaks.to_series().cum_sum().shift(fill_value=0)
+
+
+def _any_rows(
+    records: Iterator[Record], name: str, separator: str, layout: Layout
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The careful reader: mends what is safe to mend, and names the line of what is not."""
+    schema = {str(position): pl.String for position in range(layout.width)}
+    blocks, lines = [pl.DataFrame(schema=schema)], []
+    records = (r for r in records if r.line >= layout.first_line)
+    previous = layout.first_line
+    while block := list(islice(records, _BLOCK_RECORDS)):
+        rows = []
+        for record in block:
+            if len(record.cells) == layout.width:
+                rows.append(record.cells)
+            elif not record.filled or record.is_remark:
+                continue
+            else:
+                rows.append(_mended(record, name, separator, layout, record.line > previous + 1))
+            lines.append(previous := record.line)
+        blocks.append(pl.DataFrame(rows, schema=schema, orient="row"))
+    return pl.concat(blocks).select(pl.all().replace("", None)), pl.Series(lines, dtype=pl.Int64)
+
+
+def _mended(record: Record, name: str, separator: str, layout: Layout, is_apart: bool) -> list[str]:
+    cells, width = list(record.cells), layout.width
+    unnamed = layout.header is not None and not "".join(layout.header[len(cells) :])
+    if len(cells) > width and separator == "\t" and len(record.filled) == width:
+        return [cell for cell in cells if cell.strip()]  # tabs doubled to line columns up
+    if len(cells) > width and not "".join(cells[width:]).strip():
+        return cells[:width]
+    if len(cells) < width and (unnamed or (is_apart and len(cells) == 1)):
+        return cells + [""] * (width - len(cells))
+    cause = (
+        "The file may be cut short; if not, complete the row"
+        if len(cells) < width
+        else "Put quotes round a cell that holds the separator"
+    )
+    raise InputError(
+        f"{name}, line {record.line}: {counted(len(cells), 'cell')}, where the table has "
+        f"{counted(width, 'column')}. {cause}, or pass --format baskets if rows are lists of items."
+    )

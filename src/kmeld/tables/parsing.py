@@ -1,0 +1,148 @@
+"""What a table's cells mean: numbers, text, or nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import polars as pl
+
+from kmeld.options import DecimalMark, Options
+from kmeld.tables.numbers import MISSING, Spelled
+from kmeld.tables.table import Expected, Table
+from kmeld.tables.wording import counted, option, quoted
+
+_EXACT_IN_FLOAT = 2**53
+
+
+def parse(table: Table, options: Options, expected: Expected) -> Table:
+    """The table with `values`, `faults` and `codes` worked out from its cells."""
+    texts = [column for column in map(_simplest, table.cells) if column.dtype == pl.String]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        spelled = {c.name: s for c, s in zip(texts, pool.map(_spelled, texts), strict=True) if s}
+        parser = _Parser(table, options, expected, spelled)
+        values = pl.DataFrame(list(pool.map(parser.values, table.cells)))
+    return replace(
+        table,
+        values=values,
+        faults=parser.faults,
+        codes=frozenset(parser.codes),
+        style=table.style._replace(decimal=parser.decimal or "."),
+        notes=(*table.notes, *(parser.notes[n] for n in values.columns if n in parser.notes)),
+    )
+
+
+class _Parser:
+    def __init__(
+        self, table: Table, options: Options, expected: Expected, spelled: dict[str, Spelled]
+    ) -> None:
+        self.table, self.spelled, self.given = table, spelled, options.decimal
+        self.decimal = options.decimal or _file_decimal(spelled.values(), expected)
+        self.faults: dict[str, str] = {}
+        self.notes: dict[str, str] = {}
+        self.codes: set[str] = set()
+
+    def values(self, cells: pl.Series) -> pl.Series:
+        column = _simplest(cells)
+        if column.name in self.spelled:
+            return self._numbers(self.spelled[column.name])
+        if column.dtype == pl.String:
+            return _text(column)
+        return self._finite(column) if column.dtype.is_float() else column
+
+    def _numbers(self, spelled: Spelled) -> pl.Series:
+        text, name = spelled.text, spelled.text.name
+        numbers = spelled.read(
+            self.given or spelled.witness or self.decimal or self._guess(spelled)
+        )
+        if numbers.null_count() > text.null_count():
+            rows = (numbers.is_null() & text.is_not_null()).arg_true()
+            cell = f"{self._cell(name, rows[0])} is not a number"
+            is_mostly_numbers = len(rows) <= numbers.count()
+            is_stray = text[rows].n_unique() <= 3 or 10 * len(rows) <= text.count()
+            if not (is_mostly_numbers and is_stray) and not (self.given and spelled.plain):
+                if is_mostly_numbers:
+                    others = counted(len(rows) - 1, "other")
+                    self.notes[name] = f"{cell}, like {others}, so the column is read as text."
+                return _text(_simplest(self.table.cells[name]))
+            self.faults[name] = f"{cell}. Correct it, or pass {option('--ignore', name)}."
+        numbers = self._finite(numbers)
+        if not all((part == part.floor()).all() for part in (numbers.head(100), numbers)):
+            return numbers
+        is_huge = (numbers.abs() >= _EXACT_IN_FLOAT).any()
+        if text.str.contains(r"^[0-9]{16,}$" if is_huge else r"^0[0-9]+$").any():
+            self.codes.add(name)
+        return numbers if is_huge else numbers.cast(pl.Int64)
+
+    def _guess(self, spelled: Spelled) -> DecimalMark:
+        """The mark for a column like 1.234 or 1,234, when nothing in the file shows it."""
+        if (row := spelled.two_ways) is None:
+            return "."
+        name, separator = spelled.text.name, self.table.style.separator
+        has_comma = "," in spelled.text[row]
+        doubt = f"{self._cell(name, row)} is ambiguous: the mark could be for decimals or thousands"
+        if separator == ";" or (has_comma and separator != ","):
+            self.faults[name] = (
+                f"{doubt}. Say which is the decimal mark: --decimal . or --decimal ,"
+            )
+        elif has_comma:
+            self.notes[name] = f"{doubt}. Read as thousands; --decimal , changes that."
+        return "."
+
+    def _finite(self, numbers: pl.Series) -> pl.Series:
+        if numbers.is_finite().all():
+            return numbers
+        if len(rows := numbers.is_infinite().arg_true()):
+            self.faults[numbers.name] = (
+                f"{self._cell(numbers.name, rows[0])} is infinite. Correct it, empty the cell, or "
+                f"pass {option('--ignore', numbers.name)}."
+            )
+        return numbers.set(~numbers.is_finite().fill_null(True), None)
+
+    def _cell(self, name: str, row: int) -> str:
+        table = self.table
+        return (
+            f'{table.name}, {table.place(row)}: {quoted(table.cells[name][row])} in column "{name}"'
+        )
+
+
+def _file_decimal(columns: Iterable[Spelled], expected: Expected) -> DecimalMark | None:
+    shown = {column.witness for column in columns} - {None}
+    return shown.pop() if len(shown) == 1 else None if shown else expected.decimal
+
+
+def _spelled(text: pl.Series) -> Spelled | None:
+    spelled = Spelled.of(text, text.cast(pl.Float64, strict=False))
+    if spelled is not None:
+        _ = spelled.witness  # worked out here, in parallel
+    return spelled
+
+
+def _simplest(column: pl.Series) -> pl.Series:
+    dtype = column.dtype
+    if isinstance(dtype, pl.Categorical | pl.Enum | pl.Null):
+        return column.cast(pl.String)
+    if isinstance(dtype, pl.Decimal | pl.Float16):
+        return column.cast(pl.Float64)
+    if isinstance(dtype, pl.List | pl.Array) and dtype.inner in (pl.String, pl.Categorical):
+        return column.cast(pl.List(pl.String))
+    return column
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    text = cells.str.strip_chars().str.normalize("NFC")
+    short = text.filter(text.str.len_bytes() <= 8).unique()
+    markers = short.filter(short.str.to_lowercase().is_in(sorted(MISSING)))
+    if "NA" in markers and _are_two_letter_codes(text.filter(~text.is_in(markers.implode()))):
+        markers = markers.filter(markers != "NA")  # Namibia, or North America
+    text = text.set(text.is_in(markers.implode()).fill_null(False), None)
+    if text.count() and (text.str.len_bytes() <= 5).all():
+        lowered = text.str.to_lowercase()
+        if lowered.is_in(["true", "false"]).all():
+            return lowered == "true"
+    return text
+
+
+def _are_two_letter_codes(text: pl.Series) -> bool:
+    return len(text) > 0 and text.str.contains("^[A-Z]{2}$").sum() >= 0.8 * len(text)
