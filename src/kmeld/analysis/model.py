@@ -22,7 +22,7 @@ from kmeld.options import DecimalMark, Options
 from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Items, Numbers, Vectors
 from kmeld.tables.preparation import Preparation, Treatment
-from kmeld.tables.reading import read
+from kmeld.tables.reading import contents, read
 from kmeld.tables.table import Expected, Table, unused_name
 from kmeld.tables.writing import whole_file, write_table
 
@@ -57,6 +57,14 @@ class Labelled:
         return pl.DataFrame(
             [c.alias(unused_name(c.name, self.table.cells.columns)) for c in columns]
         )
+
+    @property
+    def renamings(self) -> list[str]:
+        return [
+            f'The input has a column "{name}", so the new one is "{given}".'
+            for name, given in zip(("cluster", "distance"), self.added.columns, strict=False)
+            if name != given
+        ]
 
     @property
     def rows(self) -> Any:
@@ -140,7 +148,7 @@ class Model:
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Model:
         try:
-            content = json.loads(Path(path).read_bytes())
+            content = json.loads(contents(Path(path)))
             if (version := content["kmeld_model"]) > FORMAT:
                 raise InputError(
                     f"{path} is a model of format {version}, and this kmeld reads up to format "
@@ -149,8 +157,6 @@ class Model:
             return cls._from_content(content)
         except InputError:
             raise
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise InputError(
                 f"{path} is not a kmeld model, or is damaged. Give the model.json that "

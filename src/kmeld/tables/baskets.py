@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from kmeld.options import Options
 from kmeld.tables.layout import Record
 from kmeld.tables.numbers import looks_like_number
 from kmeld.tables.table import Expected, Style, Table
+from kmeld.tables.wording import counted
 
 _HEADING = re.compile(r"(?i)(items?|products?)(\(s\)|[ _]?\d*)")
 
@@ -53,6 +55,9 @@ def basket_table(
 ) -> Table:
     records = [r for r in records if any(map(str.strip, r.cells)) and r.cells[0][:3] != "```"]
     notes = []
+    if title := _title(records):
+        records = records[title:]
+        notes.append(f"Passed over {counted(title, word)} above the baskets.")
     if records and _has_header(records[0], options):
         last = max(int(options.header or 0), records[0].line)
         records = [record for record in records if record.line > last]
@@ -61,7 +66,7 @@ def basket_table(
         raise InputError(f"{name} has no baskets. Give a line of items for each.")
     # Joined and split again, since Polars takes strings from Python far faster than lists.
     typed = pl.Series(["\x1f".join(record.cells) for record in records]).str.split("\x1f")
-    item = pl.element().str.strip_chars().str.normalize("NFC")
+    item = pl.element().str.strip_chars().str.normalize("NFKC")
     first = typed.list.first().str.strip_chars().str.normalize("NFC")
     is_named = _is_named(first, typed.list.slice(1).list.eval(item), options, expected)
     items = typed.list.slice(int(is_named)).alias("items")
@@ -82,6 +87,15 @@ def basket_table(
         style=style,
         notes=tuple(notes),
     )
+
+
+def _title(records: Sequence[Record]) -> int:
+    """How many records are a title: a few above the only gap, sharing nothing with the rest."""
+    gaps = [i for i, (a, b) in enumerate(pairwise(records[:1000]), start=1) if b.line > a.line + 1]
+    if len(gaps) != 1 or gaps[0] > 5:
+        return 0
+    above = {cell for record in records[: gaps[0]] for cell in record.filled}
+    return gaps[0] if all(above.isdisjoint(r.filled) for r in records[gaps[0] :]) else 0
 
 
 def _has_header(top: Record, options: Options) -> bool:

@@ -78,7 +78,7 @@ def _wants_baskets(sample: Sequence[Record], options: Options, expected: Expecte
 def _separator(text: bytes) -> str:
     from clevercsv import Detector
 
-    head = text[:1_000_000].decode(errors="ignore").splitlines()
+    head = text[:1_000_000].decode(errors="ignore").replace("\0", "").splitlines()
     lines = [line for line in head[:60] if line.strip()]
     while len(lines) > 3 and sum(map(len, lines)) > 20_000:
         lines.pop()
@@ -254,8 +254,9 @@ def _any_rows(
 def _mended(record: Record, name: str, separator: str, layout: Layout, is_apart: bool) -> list[str]:
     cells, width = list(record.cells), layout.width
     unnamed = layout.header is not None and not "".join(layout.header[len(cells) :])
-    if len(cells) > width and separator == "\t" and len(record.filled) == width:
-        return [cell for cell in cells if cell.strip()]  # tabs doubled to line columns up
+    if len(cells) > width and separator == "\t" and len(record.filled) == layout.reach:
+        # Tabs were doubled to line the columns up.
+        return [cell for cell in cells if cell.strip()] + [""] * (width - layout.reach)
     if len(cells) > width and not "".join(cells[width:]).strip():
         return cells[:width]
     if len(cells) < width and (unnamed or (is_apart and len(cells) == 1)):

@@ -41,6 +41,8 @@ class Layout(NamedTuple):
     first_line: int
     """The first line that may be a row of data."""
     width: int
+    reach: int
+    """How many cells a row usually has, less any empty ones at its end."""
     notes: tuple[str, ...] = ()
 
 
@@ -53,10 +55,11 @@ def find_layout(
         raise InputError(f"{name} is empty. Give a file with rows in it.")
     body = records[min(len(records) // 2, _LONGEST_PREAMBLE) :]
     width = Counter(len(r.cells) for r in body).most_common(1)[0][0]
+    reach = Counter(len(_fitted(r.cells, 0)) for r in body).most_common(1)[0][0]
     if type(options.header) is int and options.header:
         for record in records:
             if record.line == options.header:
-                return Layout(_fitted(record.cells, width), record.line + 1, width)
+                return Layout(_fitted(record.cells, width), record.line + 1, width, reach)
         raise InputError(f"{name} has no header in {word} {options.header}. Pass another --header.")
 
     numeric = _number_columns(body, width)
@@ -80,13 +83,16 @@ def find_layout(
     else:
         has_header = _stands_apart(top, [r for r in records if r.line > top.line])
     if not has_header:
-        return _headless(records, top, numeric, width, name, word)
+        start, notes = _without_header(records, top, numeric, width, word)
+        return Layout(None, start, width, reach, notes)
 
     notes = _skipped([r for r in records if r.line < top.line], word)
     units = [r for r in above if r.line > top.line and _is_units(r, numeric)]
     notes += tuple(f"Took {word} {r.line} for units, not data." for r in units)
     header = _fitted(top.cells, width)
-    return Layout(header, max(r.line for r in [top, *units]) + 1, max(width, len(header)), notes)
+    return Layout(
+        header, max(r.line for r in [top, *units]) + 1, max(width, len(header)), reach, notes
+    )
 
 
 def tabulate(grid: Table, layout: Layout, options: Options, expected: Expected) -> Table:
@@ -168,7 +174,10 @@ def _has_words(record: Record, numeric: Sequence[int], width: int) -> bool:
 
 def _is_units(record: Record, numeric: Sequence[int]) -> bool:
     numbers, words = _kinds(record, numeric)
-    return not numbers and (len(words) > 1 or any(word[0] in "([" for word in words))
+    are_dashes = set(record.filled) == {"-"} or any(
+        c.lower().startswith("unit") for c in record.filled
+    )
+    return not numbers and (are_dashes or len(words) > 1 or any(word[0] in "([" for word in words))
 
 
 def _names_columns(record: Record, options: Options, expected: Expected) -> bool:
@@ -216,16 +225,16 @@ def _stands_apart(top: Record, rest: Sequence[Record]) -> bool:
     return not recurs and not is_prose
 
 
-def _headless(
-    records: Sequence[Record], top: Record, numeric: Sequence[int], width: int, name: str, word: str
-) -> Layout:
+def _without_header(
+    records: Sequence[Record], top: Record, numeric: Sequence[int], width: int, word: str
+) -> tuple[int, tuple[str, ...]]:
     # Sparse rows at the top are data too, once there is no header to say where the table starts.
     above = [r for r in records if r.line < top.line]
     rows = [r for r in above if len(r.cells) == width and (_kinds(r, numeric)[0] or not numeric)]
     start = rows[0].line if rows else top.line
     notes = _skipped([r for r in above if r.line < start], word)
     note = "Found no header, so the columns are column_1, column_2 and so on (see --header)."
-    return Layout(None, start, width, (*notes, note))
+    return start, (*notes, note)
 
 
 def _skipped(records: Sequence[Record], word: str) -> tuple[str, ...]:

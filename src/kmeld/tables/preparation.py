@@ -53,6 +53,18 @@ class Preparation:
     def left_out(self) -> dict[str, str]:
         return {each.column: each.action for each in self.treatments if not each.used}
 
+    def account(self) -> list[str]:
+        """What was done to the columns, a line for each kind of treatment."""
+        groups: dict[tuple[bool, str], list[Treatment]] = {}
+        for each in sorted(self.treatments, key=lambda each: not each.used):
+            groups.setdefault((each.used, each.action), []).append(each)
+        lines = []
+        for (used, action), group in groups.items():
+            names = listed([each.column for each in group], 6)
+            change = f" See {group[0].option}." if group[0].option else ""
+            lines.append(f"{'Used' if used else 'Left out'} ({action}): {names}.{change}")
+        return lines
+
     def apply(self, table: Table) -> Encoded:
         """Prepare any block of rows that has the columns, in whatever order."""
         table = self._matched(table)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import json
+import os
 import sys
 import zlib
 from dataclasses import replace
@@ -22,7 +23,7 @@ from kmeld.tables.excel import read_excel
 from kmeld.tables.frames import from_frame, from_object
 from kmeld.tables.limits import MEMORY_PER_BYTE, check_memory
 from kmeld.tables.table import NOTHING, Expected, Table
-from kmeld.tables.wording import counted
+from kmeld.tables.wording import counted, quoted
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
@@ -37,16 +38,23 @@ def read(source: Any, options: Options, expected: Expected = NOTHING) -> Table:
     if source == "-":
         return read_bytes(sys.stdin.buffer.read(), "standard input", options, expected)
     path = Path(source).expanduser()
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
+        return replace(_read_folder(path, options), path=path)
+    return replace(read_bytes(contents(path), path.name, options, expected), path=path)
+
+
+def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
+    return _utf8(contents(Path(path)), Path(path).name, encoding)[0].decode()
+
+
+def contents(path: Path) -> bytes:
     try:
-        if path.is_dir():
-            return replace(_read_folder(path, options), path=path)
         check_memory(path.name, path.stat().st_size * 2)
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise InputError(
-            f"Cannot read {error.filename or path}: {error.strerror}. Check the path."
+            f"Cannot read {quoted(path, 200)}: {error.strerror}. Check the path."
         ) from None
-    return replace(read_bytes(data, path.name, options, expected), path=path)
 
 
 def read_bytes(data: bytes, name: str, options: Options, expected: Expected = NOTHING) -> Table:
@@ -165,9 +173,7 @@ def _read_folder(folder: Path, options: Options) -> Table:
     texts: dict[Path, str] = {}
     for path in visible:
         if path.suffix.lower() in _DOCUMENT_SUFFIXES or path.suffix[1:].isdigit():
-            texts[path] = _utf8((folder / path).read_bytes(), str(path), options.encoding)[
-                0
-            ].decode()
+            texts[path] = read_text(folder / path, options.encoding)
     if not texts:
         raise InputError(f"The folder {name} has no text files (.txt, .md or .html). Give a file.")
     columns = {"file": [path.as_posix().encode(errors="replace").decode() for path in texts]}

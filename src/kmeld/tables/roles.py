@@ -156,4 +156,5 @@ def _is_calendar(column: ColumnStatistics) -> bool:
     words = _words(column.name)
     if words == ["year"]:
         return column.is_whole and 1000 <= column.low <= column.high <= 2200
-    return bool(words) and words[-1] in ("date", "datetime", "timestamp") and column.low > 10_000
+    is_named = bool({"date", "datetime", "timestamp"} & set(words)) and "to" not in words
+    return is_named and column.low > 10_000  # a spreadsheet's day number, or epoch time

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -41,7 +41,7 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 def check_not_input(path: Path, *inputs: Path | None) -> None:
     for source in inputs:
-        if source and path.exists() and source.exists() and os.path.samefile(path, source):  # noqa: PTH121
+        if source and path.exists() and source.exists() and path.samefile(source):
             raise InputError(f"{path} is the input, and would be lost. Choose another --out.")
 
 
@@ -63,6 +63,12 @@ def write_table(table: Table, added: pl.DataFrame, path: Path) -> tuple[str, ...
     return escape_notes(escaped)
 
 
+def write_frame(frame: pl.DataFrame, path: Path, style: Style) -> None:
+    """Write a table of kmeld's own making as CSV."""
+    with whole_file(path) as partial, partial.open("wb") as file:
+        write_csv([(Table(path.name, frame, frame), pl.DataFrame())], file, style)
+
+
 def escape_notes(escaped: int) -> tuple[str, ...]:
     note = f"Put an apostrophe before {counted(escaped, 'cell')} that would run as a formula."
     return (note,) if escaped else ()
@@ -73,7 +79,7 @@ def write_csv(blocks: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes], sty
     escaped = 0
     for number, (table, added) in enumerate(blocks):
         columns = []
-        for column in table.cells.hstack(added):
+        for column in chain(table.cells, added):
             column = _flat(column)
             if column.dtype == pl.String and not _is_all_numbers(table, column.name):
                 column, count = _escaped(column)

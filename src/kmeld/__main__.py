@@ -1,0 +1,3 @@
+from kmeld.cli.main import main
+
+main()

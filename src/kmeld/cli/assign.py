@@ -1,0 +1,41 @@
+"""`kmeld assign`: label new rows with a saved model."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kmeld.cli.shared import announce_compiling, reading_options, tell
+from kmeld.options import Options
+
+
+@reading_options
+def assign(
+    model: Annotated[
+        Path, typer.Argument(metavar="MODEL", help="A model.json from `kmeld cluster`.")
+    ],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The new rows, or - for a pipe.")],
+    options: Options,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A .csv, .xlsx or .parquet file (by default standard output)."
+        ),
+    ] = None,
+) -> None:
+    """Give each row of a file the nearest cluster of a saved model."""
+    from kmeld.analysis.model import Model
+    from kmeld.tables.wording import counted
+    from kmeld.tables.writing import check_not_input, escape_notes, write_csv
+
+    if out is not None:
+        check_not_input(out, model, Path(file))
+    announce_compiling()
+    labelled = Model.load(model).label(file, options)
+    tell(*labelled.notes, *labelled.renamings)
+    if out is None:
+        style = labelled.table.style._replace(marks_utf8=False)
+        tell(*escape_notes(write_csv([(labelled.table, labelled.added)], sys.stdout.buffer, style)))
+    else:
+        tell(*labelled.write(out), f"Wrote {counted(len(labelled.labels), 'row')} to {out}")

@@ -1,0 +1,95 @@
+"""`kmeld cluster`: a file in; labelled rows, centres, a model and a report out."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from kmeld.cli.shared import analysis_options, announce_compiling, tell
+from kmeld.errors import InputError
+from kmeld.options import Options
+
+if TYPE_CHECKING:
+    from kmeld.api import Result
+
+OutFormat = Literal["csv", "xlsx", "parquet"]
+
+
+@analysis_options
+def cluster(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A table, a basket file, a folder of documents, or - for a pipe."
+        ),
+    ],
+    options: Options,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write (by default <name>-clusters)."),
+    ] = None,
+    out_format: Annotated[
+        OutFormat,
+        typer.Option(metavar="KIND", help="For the labelled rows: csv, xlsx or parquet."),
+    ] = "csv",
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Skip report.html.")] = False,
+) -> None:
+    """Find the clusters in a file, and say what they are."""
+    run(file, options, out, as_json, not no_report, out_format)
+
+
+def run(
+    source: Any,
+    options: Options,
+    out: Path | None = None,
+    as_json: bool = False,
+    report: bool = True,
+    out_format: OutFormat = "csv",
+) -> Result:
+    """The whole job, for any source that `load_dataset` takes."""
+    from kmeld.analysis.dataset import load_dataset
+    from kmeld.api import analyse
+    from kmeld.cli.summary import print_summary, progress_display
+    from kmeld.tables.writing import check_not_input, write_frame
+
+    with progress_display() as progress:
+        progress("Reading", 0, None)
+        dataset = load_dataset(source, options)
+    out = out or Path(f"{_stem(dataset.name)}-clusters")
+    rows, centers, model, page = paths = [
+        out / name
+        for name in (f"clustered.{out_format}", "centers.csv", "model.json", "report.html")
+    ]
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file, and --out takes a folder. Choose another --out.")
+    for path in paths:
+        check_not_input(path, dataset.table.path)
+
+    announce_compiling()
+    with progress_display() as progress:
+        result = analyse(dataset, progress)
+        progress("Writing", 0, None)
+        clustering = result.clustering
+        escapes = clustering.labelled.write(rows)
+        write_frame(clustering.centers, centers, dataset.table.style)
+        clustering.model.save(model)
+        if report:
+            result.report(page)
+
+    tell(*dataset.notes, *dataset.preparation.account(), *clustering.labelled.renamings, *escapes)
+    if as_json:
+        typer.echo(json.dumps(result.summary(), indent=2))
+    else:
+        print_summary(result)
+    if not report and page.exists():
+        tell(f"{page} is from an earlier run.")
+    tell(f"Wrote {', '.join(path.name for path in paths[: 3 + report])} in {out}")
+    return result
+
+
+def _stem(name: str) -> str:
+    return "stdin" if name == "standard input" else Path(name.removesuffix(".gz")).stem

@@ -1,0 +1,54 @@
+"""The `kmeld` command. Nothing heavy is imported until a command runs."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from kmeld import __version__
+from kmeld.cli.assign import assign
+from kmeld.cli.cluster import cluster
+from kmeld.cli.shared import tell
+from kmeld.errors import InputError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(cluster)
+app.command()(assign)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"kmeld {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _kmeld(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """k-means that shows you what it found."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    try:
+        app(arguments, prog_name="kmeld")
+    except InputError as error:
+        tell(str(error))
+        sys.exit(BAD_INPUT)
+    except MemoryError:
+        tell("kmeld ran out of memory. Use fewer rows, columns or clusters.")
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    sys.exit(0)
