@@ -44,7 +44,11 @@ def due(job: Job, saved: dict[str, Figure], arguments: argparse.Namespace) -> li
     if arguments.reuse_peers:
         return [contender for contender in job.contenders if contender.is_ours]
     if arguments.fill_peers:
-        done = {name for name, figure in saved.items() if not figure.failure}
+        done = {
+            name
+            for name, figure in saved.items()
+            if figure.times or (job.race and figure.slower_than)
+        }
         return [c for c in job.contenders if not c.is_ours and c.name not in done]
     times = {name: figure.seconds for name, figure in saved.items() if figure.times}
     return sorted(job.contenders, key=lambda contender: times.get(contender.name, float("inf")))

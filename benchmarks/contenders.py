@@ -39,7 +39,14 @@ def from_start(path: str, work: Workload, **options: Any) -> Call:
 def geokmeans(algorithm: str, work: Workload) -> Call:
     """It accepts no start, so it draws its own and makes at most the reference's iterations."""
     cap = work.reference.n_iter
-    return estimator("geokmeans:GeoKMeans", work, algorithm=algorithm, tol=0.0, max_iter=cap)
+    fit = estimator("geokmeans:GeoKMeans", work, algorithm=algorithm, tol=0.0, max_iter=cap)
+
+    def call(seed: int) -> Answer:
+        answer = fit(seed)
+        # Stopped by the cap, it returns zeros. Its time still counts, since it did the work.
+        return answer if answer.centers.any() else Answer(n_iter=answer.n_iter)
+
+    return call
 
 
 def faiss(work: Workload, start: Any = None, **options: Any) -> Call:

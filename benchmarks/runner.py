@@ -69,7 +69,15 @@ class Entrant:
             if run.peak_bytes is not None:
                 self.figure.peak_bytes = run.peak_bytes
             if score:
-                self.figure.scores.append(self.job.inputs.score(run.answer))
+                try:
+                    self.figure.scores.append(self.job.inputs.score(run.answer))
+                except (IndexError, ValueError) as error:
+                    self.figure.failure = f"its answer cannot be scored: {error}"
+                    return self._withdraw()
+
+    def _withdraw(self) -> None:
+        self.figure.times.clear()
+        self.stop()
 
     def _receive(self, limit: float) -> Any:
         try:
@@ -81,9 +89,7 @@ class Entrant:
             self.output.seek(0)
             lines = self.output.read().decode(errors="replace").strip().splitlines()
             self.figure.failure = lines[-1][:200] if lines else f"exit status {status}"
-        self.figure.times.clear()
-        self.stop()
-        return None
+        return self._withdraw()
 
 
 def measure(

@@ -99,5 +99,7 @@ class SameStart(Workload):
         _ = self.reference
 
     def score(self, answer: Answer) -> Scores:
+        if answer.labels is None:
+            return {"iterations": answer.n_iter}
         differing = int(np.count_nonzero(answer.labels != self.reference.labels))
         return super().score(answer) | {"labels off": differing}

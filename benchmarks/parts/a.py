@@ -30,7 +30,11 @@ WORKLOADS = {
 
 def jobs(options: Options) -> list[Job]:
     judge = partial(faster_and_same, 2 if options.avx2 else 3)
-    return [Job(name, work, same_start(work), judge) for name, work in WORKLOADS.items()]
+    # The sparse peers are few, and each is timed to the end.
+    return [
+        Job(name, work, same_start(work), judge, race=not work.data.sparse)
+        for name, work in WORKLOADS.items()
+    ]
 
 
 def overall(verdicts: list[Verdict], options: Options) -> list[Verdict]:
