@@ -92,6 +92,13 @@ def by_color() -> alt.Color:
     return alt.Color("color:N", scale=None)
 
 
+def center_marks(centers: alt.Chart, size: int = 380) -> list[alt.Chart]:
+    """A numbered ring for each centre, so that no reader has to go by colour alone."""
+    ring = centers.mark_point(size=size, fill="white", opacity=1, strokeWidth=3)
+    number = centers.mark_text(fontWeight=700, fontSize=11 if size > 300 else 10, dy=0.5)
+    return [ring.encode(stroke=alt.Stroke("color:N", scale=None)), number.encode(text="cluster:N")]
+
+
 def _records(table: pl.DataFrame) -> list[dict[str, Any]]:
     # JSON has no NaN, and seven figures are more than a screen can show.
     floats = pl.col(pl.Float32, pl.Float64).cast(pl.Float64)

@@ -1,0 +1,97 @@
+"""A line for each cluster that says what it is."""
+
+import math
+
+import numpy as np
+
+from kmeld.analysis.clustering import Clustering
+from kmeld.analysis.traits import Traits
+from kmeld.arrays import Float64Array
+
+NOTABLE = 0.25  # standard deviations
+NOTABLE_LEFT_OUT = 0.5
+TERMS = 7
+COMMON_ITEM = 0.25
+
+
+def describe(clustering: Clustering, traits: Traits, spreads: Float64Array) -> list[str]:
+    """`spreads` is each cluster's typical distance from its centre."""
+    if clustering.k == 1:
+        return ["All the rows"]
+    return [_line(clustering, traits, spreads, cluster) for cluster in range(clustering.k)]
+
+
+def figure(traits: Traits, trait: int, value: float) -> str:
+    """A trait's value, with enough digits to tell the clusters apart."""
+    if math.isnan(value):
+        return "no data"
+    if traits.kinds[trait] != "number":
+        return percent(value)
+    deviation, overall = traits.deviation[trait] or 1.0, abs(traits.overall[trait])
+    decimals = 1 - math.floor(math.log10(deviation))
+    decimals = max(decimals, 2 - math.floor(math.log10(max(overall, deviation))), 0)
+    return f"{value:z,.{decimals}f}" if decimals < 8 and abs(value) < 1e15 else f"{value:.4g}"
+
+
+def percent(share: float) -> str:
+    """Never 0% for some, nor 100% for nearly all."""
+    if 1e-9 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1 - 1e-9:
+        return ">99.9%"
+    is_near_an_end = 1e-9 < min(share, 1 - share) < 0.01
+    return f"{share:z.{int(is_near_an_end)}%}"
+
+
+def _line(clustering: Clustering, traits: Traits, spreads: Float64Array, cluster: int) -> str:
+    def notable(most: int, used: bool, least: float) -> list[int]:
+        strongest = traits.strongest(cluster, most, used)
+        return [trait for trait in strongest if abs(traits.strength[cluster, trait]) >= least]
+
+    if traits.kinds[0] == "term":
+        terms = ", ".join(traits.names[trait] for trait in traits.strongest(cluster, TERMS, True))
+        parts = [terms or "No distinctive terms"]
+    else:
+        parts = [_phrase(traits, cluster, trait) for trait in notable(2, True, NOTABLE)]
+        parts = [parts[0] + " overall", *parts[1:]] if parts else ["Close to average throughout"]
+    parts += [_phrase(traits, cluster, trait) for trait in notable(1, False, NOTABLE_LEFT_OUT)]
+    line = "; ".join(parts)
+    if _is_leftovers(clustering, traits, spreads, cluster):
+        return f"Leftovers, with little in common. {line}"
+    if clustering.sizes[cluster] <= min(3, clustering.sizes.mean() / 20):
+        return f"Outliers. {line}"
+    return line
+
+
+def _phrase(traits: Traits, cluster: int, trait: int) -> str:
+    name, kind = traits.names[trait], traits.kinds[trait]
+    value, overall = traits.values[cluster, trait], traits.overall[trait]
+    if kind == "number":
+        name += " high" if value > overall else " low"
+    elif kind == "level":
+        column = traits.columns[trait]
+        verb = "is" if value > overall else "is less often"
+        name = f"{column} {verb} {name.removeprefix(f'{column}=')}"
+    else:
+        name += " common" if value > overall else " rare"
+    return f"{name}: {figure(traits, trait, value)} against {figure(traits, trait, overall)}"
+
+
+def _is_leftovers(
+    clustering: Clustering, traits: Traits, spreads: Float64Array, cluster: int
+) -> bool:
+    """Whether the members are together only because they fit nowhere else."""
+    data, metric = clustering.dataset, clustering.settings.metric
+    if data.kind == "baskets":
+        has = traits.used & (traits.strength[cluster] > 0)
+        return not (traits.values[cluster, has] >= COMMON_ITEM).any()
+    others = np.delete(spreads, cluster)[np.delete(clustering.sizes, cluster) > 1]
+    if not len(others) or not (usual := float(np.median(others))) > 0:
+        return False
+    if metric in ("cosine", "pearson"):
+        return bool(1 - spreads[cluster] < 0.6 * (1 - usual))
+    centers, order = clustering.solution.centers, 1 if metric == "manhattan" else 2
+    middle = np.average(centers, axis=0, weights=clustering.sizes)
+    # Looser than the other clusters, and wider than its centre is far from the middle.
+    offset = float(np.linalg.norm(centers[cluster] - middle, order))
+    return bool(spreads[cluster] > max(1.75 * usual, offset))

@@ -1,0 +1,80 @@
+"""Samples that bound the work of explaining a clustering, and arithmetic on their rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
+from kmeld.engine.settings import MetricName
+
+
+class Sample(NamedTuple):
+    """Some clustered rows, weighted so that each cluster keeps its total weight."""
+
+    rows: Int64Array  # positions in the whole, rising
+    matrix: Matrix
+    labels: Labels
+    weights: Float64Array
+
+
+def sample_by_cluster(
+    matrix: Matrix, labels: Labels, weights: Float64Array | None, size: int, seed: int
+) -> Sample:
+    """About `size` rows. Small clusters get more than their share, so that none is missed."""
+    weights = np.ones(len(labels)) if weights is None else weights
+    if len(labels) <= size and weights.all():
+        return Sample(np.arange(len(labels)), matrix, labels, weights)
+    rng = np.random.default_rng(seed)
+    groups = members_of(labels)
+    least = int(np.clip(size // (4 * len(groups)), 2, 50))
+    picked, scaled = [], np.zeros(len(labels))
+    for members in groups:
+        count = max(least, round(size * len(members) / len(labels)))
+        members = members[weights[members] > 0]
+        if len(members):
+            chosen = rng.choice(members, min(count, len(members)), replace=False)
+            scaled[chosen] = weights[chosen] * (weights[members].sum() / weights[chosen].sum())
+            picked.append(chosen)
+    rows = np.sort(np.concatenate(picked))
+    return Sample(rows, matrix[rows], labels[rows], scaled[rows])
+
+
+def members_of(labels: Labels, k: int = 0) -> list[Int64Array]:
+    """Each cluster's row numbers."""
+    counts = np.bincount(labels, minlength=k)
+    # NumPy sorts short integers by radix, in linear time.
+    order = np.argsort(labels.astype(np.min_scalar_type(len(counts))), kind="stable")
+    return np.split(order, np.cumsum(counts)[:-1])
+
+
+def cluster_means(values: Matrix, labels: Labels, weights: Float64Array, k: int) -> Float64Array:
+    """(k, d) weighted means; zero for a cluster with no weight."""
+    totals = np.bincount(labels, weights, k)
+    shares = weights / np.where(totals > 0, totals, 1)[labels]
+    return dense(
+        sparse.csr_array((shares, (labels, np.arange(len(labels)))), (k, len(labels))) @ values
+    )
+
+
+def dense(matrix: Matrix) -> Float64Array:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, dtype=np.float64)
+
+
+def squared_lengths(matrix: Matrix) -> Float64Array:
+    squares = matrix.multiply(matrix) if sparse.issparse(matrix) else np.square(matrix)
+    return np.asarray(squares.sum(axis=1), dtype=np.float64).ravel()
+
+
+def as_points(matrix: Matrix, metric: MetricName) -> Matrix:
+    """Rows as points whose straight-line distances rank as the metric's angles do.
+
+    Sparse rows stay sparse, so Pearson does not centre them: their means are near zero already.
+    """
+    matrix = matrix.astype(np.float64)
+    if metric not in ("cosine", "pearson"):
+        return matrix
+    if metric == "pearson" and not sparse.issparse(matrix):
+        matrix = matrix - matrix.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(squared_lengths(matrix))
+    return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ matrix

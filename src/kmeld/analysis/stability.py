@@ -1,0 +1,46 @@
+"""Whether the same clusters come back when the rows are resampled."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from kmeld.analysis.agreement import best_overlaps, cross_table
+from kmeld.analysis.samples import Sample
+from kmeld.arrays import Float64Array
+from kmeld.engine.problem import Problem
+from kmeld.engine.settings import Settings
+
+MOST_CLUSTERS = 200
+
+
+def cluster_stability(sample: Sample, k: int, n: int, settings: Settings) -> Float64Array:
+    """(k,) Hennig's measure: a cluster's mean overlap with its closest match in bootstrap refits.
+
+    `sample` is drawn from n rows. NaN where there are too many clusters to refit.
+    """
+    totals, times = np.zeros(k), np.zeros(k)
+    m = len(sample.rows)
+    rng = np.random.default_rng(settings.seed)
+    if settings.limits_sizes:
+        settings = replace(
+            settings,
+            size_min=settings.size_min and settings.size_min * m // n,
+            size_max=settings.size_max and math.ceil(settings.size_max * m / n),
+        )
+    for resample in range(_resamples(k, sample)):
+        rows = rng.integers(m, size=m)
+        weights = None if settings.limits_sizes else sample.weights[rows]
+        fresh = replace(settings, seed=settings.seed + 1 + resample)
+        problem = Problem(sample.matrix[rows], fresh, weights)
+        labels = problem.solve(k if settings.limits_sizes else min(k, problem.n_distinct)).labels
+        drawn = np.unique(sample.labels[rows])
+        totals[drawn] += best_overlaps(cross_table(sample.labels[rows], labels, weights))[drawn]
+        times[drawn] += 1
+    return totals / np.where(times > 0, times, np.nan)
+
+
+def _resamples(k: int, sample: Sample) -> int:
+    if k > MOST_CLUSTERS:
+        return 0
+    return int(np.clip(2e7 / (k * sample.matrix.size), 5, 20))

@@ -1,0 +1,90 @@
+"""The answer in plain words, the same in the terminal, a notebook and the report."""
+
+from kmeld.analysis.descriptions import percent
+from kmeld.analysis.result import Analysis
+from kmeld.tables.preparation import Treatment
+from kmeld.tables.wording import counted, listed
+
+_ROW_NOUNS = {"baskets": "row", "text": "document"}
+_FEATURE_NOUNS = {"table": "column", "baskets": "item", "text": "term", "embeddings": "dimension"}
+
+
+def headline(result: Analysis) -> str:
+    return f"{counted(result.k, 'cluster')} in {result.clustering.dataset.name}"
+
+
+def row_noun(result: Analysis) -> str:
+    return _ROW_NOUNS.get(result.clustering.dataset.kind, "row")
+
+
+def extent(result: Analysis) -> str:
+    clustering, data = result.clustering, result.clustering.dataset
+    width = len(data.used if data.kind == "table" else data.features)
+    text = (
+        f"{counted(len(data.positions), row_noun(result))} compared on "
+        f"{counted(width, _FEATURE_NOUNS[data.kind])}"
+    )
+    if clustering.unassigned:
+        text += f" ({clustering.unassigned:,} more had nothing to cluster on)"
+    if clustering.total_ss > 0 and result.k > 1:
+        explained = percent(clustering.between_ss / clustering.total_ss)
+        return f"{text}. The clusters account for {explained} of the variation."
+    return f"{text}."
+
+
+def structure(result: Analysis) -> str:
+    if result.k == 1:
+        return ""
+    if result.structure == "separate":
+        return "They are separate groups: the data thins out between them."
+    return "They shade into one another: useful slices of a continuum, not separate groups."
+
+
+def choice(result: Analysis) -> str:
+    """Which k the data suggests, and how surely."""
+    sweep = result.sweep
+    if sweep.runner_up is None:
+        return f"The data leaves no choice but k = {sweep.pick}."
+    quality = "most stable" if sweep.by_stability else "best"
+    if not result.k_was_chosen and sweep.pick != result.k:
+        ranked = f"{sweep.pick}, then {sweep.runner_up}"
+        return f"k = {result.k} was given; the {quality} choices from the data alone are {ranked}."
+    given = "" if result.k_was_chosen else " was given, and"
+    if sweep.is_clear:
+        return f"k = {result.k}{given} is clearly the {quality} choice; {sweep.runner_up} is next."
+    return (
+        f"k = {result.k}{given} is the {quality} choice, but not by much; "
+        f"{sweep.runner_up} is also worth a look."
+    )
+
+
+def truth(result: Analysis) -> str:
+    if result.truth is None:
+        return ""
+    column, counts = result.truth.column, result.truth.counts
+    if not result.truth.classes:
+        return f"No clustered row has a value in {column}."
+    scores = result.truth.summary()
+    return (
+        f"They agree with {column} for {scores['matched']:,} of {counts.sum():,.0f} "
+        f"{row_noun(result)}s (ARI {scores['ari']:z.2f}, NMI {scores['nmi']:.2f})."
+    )
+
+
+def treatment_groups(result: Analysis) -> list[list[Treatment]]:
+    """Columns that were treated alike, the used ones first."""
+    groups: dict[tuple[bool, str], list[Treatment]] = {}
+    for each in result.clustering.dataset.preparation.treatments:
+        groups.setdefault((each.used, each.action), []).append(each)
+    return sorted(groups.values(), key=lambda group: not group[0].used)
+
+
+def treatments(result: Analysis) -> list[str]:
+    """What was done to the columns, and the option that changes it."""
+    parts: dict[str, list[str]] = {}
+    for group in treatment_groups(result):
+        first, names = group[0], listed([each.column for each in group], 3)
+        change = f"; see {first.option}" if first.option else ""
+        heading = "Used" if first.used else "Left out"
+        parts.setdefault(heading, []).append(f"{names} ({first.action}{change})")
+    return [f"{heading}: {'; '.join(each)}." for heading, each in parts.items()]

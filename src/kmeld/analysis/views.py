@@ -1,0 +1,131 @@
+"""Tidy tables for the charts."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kmeld.analysis.clustering import Clustering
+from kmeld.analysis.descriptions import figure
+from kmeld.analysis.members import margins, row_names
+from kmeld.analysis.projection import Projection
+from kmeld.analysis.samples import Sample, cluster_means, dense, members_of
+from kmeld.analysis.traits import Traits
+from kmeld.arrays import Float64Array
+
+OUTLINE_STEPS = 60
+
+
+class Scatter(NamedTuple):
+    points: pl.DataFrame  # name, cluster, distance, next_cluster, next_distance, values
+    centers: pl.DataFrame  # cluster, values
+    columns: list[str]  # a name for each of `values`
+    note: str
+
+
+def projected(clustering: Clustering, sample: Sample, projection: Projection) -> Scatter:
+    places = projection.place(sample.matrix)
+    if clustering.settings.metric in ("cosine", "pearson"):
+        # A centre is a direction, which would be drawn far outside its members.
+        centers = cluster_means(places, sample.labels, sample.weights, clustering.k)
+    else:
+        centers = projection.place(clustering.solution.centers)
+    axes = [f"Axis {axis} ({share:.0%})" for axis, share in enumerate(projection.kept, start=1)]
+    kept = f"Keeps {projection.kept.sum():.0%} of the variation."
+    return _scatter(clustering, sample, places, centers, axes, kept)
+
+
+def by_columns(clustering: Clustering, sample: Sample, names: list[str]) -> Scatter:
+    """Features, or columns of numbers left out of the fit, in the input's units."""
+    data = clustering.dataset
+    values, centers = [], []
+    for name in names:
+        if name in data.features:
+            feature = data.features.index(name)
+            column = dense(data.originals[sample.rows][:, [feature]]).ravel()
+            if data.missing is not None:
+                column[data.missing[sample.rows, feature]] = np.nan
+            center = clustering.center_values[:, feature]
+        else:
+            whole = data.table.values[name].cast(pl.Float64).to_numpy()[data.positions]
+            weights = np.isfinite(whole) * (1.0 if data.weights is None else data.weights)
+            labels = clustering.solution.labels
+            center = cluster_means(np.nan_to_num(whole), labels, weights, clustering.k)
+            center[np.bincount(labels, weights, clustering.k) == 0] = np.nan
+            column = whole[sample.rows]
+        values.append(column)
+        centers.append(center)
+    return _scatter(clustering, sample, np.stack(values, 1), np.stack(centers, 1), names, "")
+
+
+def profiles(traits: Traits, shown: list[int]) -> pl.DataFrame:
+    """A row per cluster and trait: column, cluster, score, value, overall."""
+    scores = traits.scores
+    return pl.DataFrame(
+        {
+            "column": traits.names[trait],
+            "cluster": cluster,
+            "score": scores[cluster, trait],
+            "value": figure(traits, trait, traits.values[cluster, trait]),
+            "overall": figure(traits, trait, traits.overall[trait]),
+        }
+        for trait in shown
+        for cluster in range(len(scores))
+    )
+
+
+def silhouette_outline(sample: Sample, values: Float64Array, k: int) -> pl.DataFrame:
+    """Each cluster's silhouettes, best first, in a band as tall as its share of the rows."""
+    bands, top = [], 0.0
+    steps = np.linspace(0, 1, int(np.clip(3000 // k, 2, OUTLINE_STEPS)))
+    for cluster, members in enumerate(members_of(sample.labels, k)):
+        if len(members):
+            weights = sample.weights[members]
+            height = max(weights.sum() / sample.weights.sum(), 0.3 / k, min(0.05, 1 / k))
+            band = {
+                "cluster": cluster,
+                "position": top + height * steps,
+                "silhouette": np.quantile(
+                    values[members], 1 - steps, weights=weights, method="inverted_cdf"
+                ),
+                "mean": np.average(values[members], weights=weights),
+            }
+            bands.append(pl.DataFrame(band))
+            top += height + 0.08 / k
+    return pl.concat(bands)
+
+
+def _scatter(
+    clustering: Clustering,
+    sample: Sample,
+    values: Float64Array,
+    centers: Float64Array,
+    columns: list[str],
+    note: str,
+) -> Scatter:
+    own, following, next_cluster = margins(clustering, sample)
+    points = pl.DataFrame(
+        {
+            "name": row_names(clustering, sample.rows),
+            "cluster": sample.labels,
+            "distance": own,
+            "next_cluster": next_cluster if clustering.k > 1 else None,
+            "next_distance": following if clustering.k > 1 else None,
+            "values": _lists(values),
+        }
+    )
+    if len(sample.rows) < (n := len(clustering.solution.labels)):
+        note = f"{note} A sample: {len(sample.rows):,} of {n:,} rows.".strip()
+    marks = pl.DataFrame({"cluster": np.arange(clustering.k), "values": _lists(centers)})
+    return Scatter(points, marks, columns, note)
+
+
+def _lists(values: Float64Array) -> pl.Series:
+    """Rows as lists, rounded to keep a page small, but by each column's range: 47.6101 stays."""
+    columns = []
+    for position, column in enumerate(values.T):
+        seen = column[np.isfinite(column)]
+        if len(seen) and (reach := np.ptp(seen)) > 0:
+            column = column.round(int(np.clip(5 - np.log10(reach), 0, 300)))
+        columns.append(pl.Series(str(position), column, nan_to_null=True))
+    return pl.DataFrame(columns).select(pl.concat_list(pl.all())).to_series()

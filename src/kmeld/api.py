@@ -1,0 +1,82 @@
+"""The Python face: a user's data in, an answer out."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from kmeld.analysis import verdict
+from kmeld.analysis.choosing import Progress, no_progress, sweep
+from kmeld.analysis.dataset import load_dataset
+from kmeld.analysis.model import Model
+from kmeld.analysis.pipeline import fit
+from kmeld.analysis.result import Analysis
+from kmeld.options import Options
+from kmeld.tables.writing import check_not_input, whole_file
+
+if TYPE_CHECKING:
+    from kmeld.charts.gallery import Charts
+
+
+class Result(Analysis):
+    """Clusters, what they mean, and ways to show them. Made by `kmeld.cluster`."""
+
+    @cached_property
+    def charts(self) -> Charts:
+        """Altair charts, which show in a notebook and `save` as PNG, SVG or PDF."""
+        from kmeld.charts.gallery import Charts
+
+        return Charts(self)
+
+    def html(self) -> str:
+        """The report, as text."""
+        from kmeld.report.page import report_page
+
+        return report_page(self)
+
+    def report(self, path: str | PathLike[str] = "report.html") -> Path:
+        """Write the report: one file, which needs no network."""
+        check_not_input(Path(path), self.clustering.dataset.table.path)
+        with whole_file(Path(path)) as partial:
+            partial.write_text(self.html(), encoding="utf-8")
+        return Path(path)
+
+    def _repr_html_(self) -> str:
+        from kmeld.report.page import notebook_view
+
+        return notebook_view(self)
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(map(str, self.clustering.sizes[:12])) + ", ..." * (self.k > 12)
+        return f"<kmeld.Result: {verdict.headline(self)}, of sizes {sizes}>"
+
+
+def cluster(data: Any, k: int | Literal["auto"] = "auto", **options: Any) -> Result:
+    """Cluster a file, a data frame, an array or a list of texts.
+
+    The options are those of `kmeld cluster`, such as `truth="Type"` or `size_min=10`.
+    """
+    return analyse(data, Options.of(k=k, **options))
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """A saved model, whose `assign` labels new rows."""
+    return Model.load(path)
+
+
+def analyse(source: Any, options: Options, progress: Progress = no_progress) -> Result:
+    """Read, prepare, choose k unless the options give it, and fit."""
+    progress("Reading", 0, None)
+    dataset = load_dataset(source, options)
+    k, tried = options.k, None
+    if k == "auto":
+        tried = sweep(dataset, dataset.settings, progress)
+        k = tried.pick
+    stage = f"Fitting {k:,} clusters"
+    progress(stage, 0, None)
+    clustering = fit(dataset, k, lambda iteration, cost: progress(stage, iteration, None))
+    result = Result(clustering, tried, k_was_chosen=tried is not None)
+    _ = result.places  # a bad map option fails now, before anything is written
+    return result

@@ -1,0 +1,94 @@
+"""The charts of one result."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import altair as alt
+import polars as pl
+
+from kmeld.analysis import views
+from kmeld.charts.crosstab import crosstab
+from kmeld.charts.k_curve import TITLES, k_curve
+from kmeld.charts.profile import profile
+from kmeld.charts.scatter import scatter
+from kmeld.charts.silhouette import silhouette
+from kmeld.errors import InputError
+
+if TYPE_CHECKING:
+    from kmeld.analysis.result import Analysis
+
+MENU_COLUMNS = 16
+
+
+class Charts:
+    """Each method gives an Altair chart."""
+
+    MOST_CLASSES = 30
+
+    def __init__(self, result: Analysis) -> None:
+        self._result = result
+
+    @property
+    def _places(self) -> Any:
+        return self._result.places
+
+    def elbow(self) -> alt.LayerChart:
+        """The within-cluster sum of squares for each k."""
+        return self.k_curve("within_ss")
+
+    def k_curve(self, score: str = "within_ss") -> alt.LayerChart:
+        """Any column of `k_scores` against k."""
+        result, sweep = self._result, self._result.sweep
+        if score not in TITLES or score not in sweep.scores:
+            raise InputError(f"score must be one of {', '.join(sweep.scores.columns[1:])}.")
+        # Far probes would squeeze the part of the curve where the choice was made.
+        table = sweep.scores.filter(
+            (pl.col("k") == pl.int_range(1, pl.len() + 1)) | (pl.col("k") <= 1.5 * result.k)
+        )
+        is_squares = sweep.settings.metric == "euclidean"
+        title = "Sum of distances to centres" if score == "within_ss" and not is_squares else None
+        other = sweep.runner_up if sweep.pick == result.k else sweep.pick
+        return k_curve(table, score, result.k, other, title)
+
+    def projection(self) -> alt.LayerChart:
+        """The rows in two dimensions, placed to keep their distances as well as can be."""
+        result = self._result
+        return scatter(views.projected(result.clustering, result.drawn, result.projection))
+
+    def scatter(self, x: str | None = None, y: str | None = None) -> alt.LayerChart:
+        """Two columns, with the centres. By default, menus offer the most telling columns."""
+        result, data = self._result, self._result.clustering.dataset
+        given = [self._numeric_column(str(name)) for name in (x, y) if name is not None]
+        if len(given) < 2:
+            ranked = range(len(data.features)) if data.words else result.traits.ranked
+            best = [data.features[each] for each in ranked if each < len(data.features)]
+            others = [name for name in best[:MENU_COLUMNS] if name not in given]
+            given = [*given, *others] if y is None else [*others[:1], *given, *others[1:]]
+        return scatter(views.by_columns(result.clustering, result.drawn, given))
+
+    def profile(self, most: int = 20) -> alt.LayerChart:
+        """The centres on the columns that separate them most, the most telling first."""
+        traits = self._result.traits
+        shown = traits.ranked[traits.used[traits.ranked]][:most]
+        return profile(views.profiles(traits, shown.tolist()))
+
+    def silhouette(self) -> alt.LayerChart:
+        """How much nearer each row is to its own cluster than to the next."""
+        result = self._result
+        outline = views.silhouette_outline(*result.silhouette_sample, result.k)
+        return silhouette(outline, result.silhouette)
+
+    def crosstab(self, column: str | None = None) -> alt.LayerChart:
+        """The clusters against any column; by default the known classes."""
+        comparison = self._result.compared_with(column)
+        return crosstab(comparison.tidy(self.MOST_CLASSES), comparison.column)
+
+    def _numeric_column(self, name: str) -> str:
+        data = self._result.clustering.dataset
+        if name in data.features:
+            return name
+        name = data.table.column(name, "scatter")
+        if name not in data.features and not data.table.values[name].dtype.is_numeric():
+            raise InputError(f'Column "{name}" does not hold numbers, so it cannot be an axis.')
+        return name

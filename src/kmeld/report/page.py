@@ -1,0 +1,102 @@
+"""Assemble the report, and the short view that a notebook shows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from markupsafe import Markup
+
+from kmeld import __version__
+from kmeld.analysis import verdict
+from kmeld.analysis.descriptions import figure, percent
+from kmeld.charts.gallery import Charts
+from kmeld.palette import cluster_colors
+from kmeld.report.assets import import_map, static_text, vega_bundle
+from kmeld.report.templating import render
+
+if TYPE_CHECKING:
+    from kmeld.analysis.result import Analysis
+
+MOST_CARDS = 12
+MOST_LISTED = 200
+MOST_DRAWN = 60  # clusters, in charts and tables that give each a row or column
+MOST_COLUMNS = 60
+RANKED_TRAITS = 30
+CARD_TRAITS = 5
+LONGEST_BAR = 2.0  # standard deviations
+
+
+class Bar(NamedTuple):
+    name: str
+    value: str
+    overall: str
+    length: float  # -1 to 1
+
+
+def report_page(result: Analysis) -> str:
+    data = result.clustering.dataset
+    styles, modules, maps = ["base.css", "report.css"], ["chart.js"], Markup()
+    return render(
+        "report.html",
+        **_shared(result, MOST_LISTED),
+        data=data,
+        charts=Charts(result),
+        maps=maps,
+        has_cards=result.k <= MOST_CARDS,
+        is_drawn=1 < result.k <= MOST_DRAWN,
+        has_columns=data.kind in ("table", "baskets"),
+        bars=[_bars(result, cluster) for cluster in range(min(result.k, MOST_CARDS))],
+        ranked=_ranked(result),
+        most_columns=MOST_COLUMNS,
+        version=__version__,
+        styles=Markup("\n".join(map(static_text, styles))),
+        vega=Markup(vega_bundle()),
+        modules=modules,
+        import_map=import_map(modules),
+    )
+
+
+def notebook_view(result: Analysis) -> str:
+    """Plain HTML, which shows wherever a notebook does, trusted or not."""
+    return str(render("notebook.html", **_shared(result, 30)))
+
+
+def _shared(result: Analysis, most: int) -> dict[str, Any]:
+    clusters = result.cluster_table.head(most).to_dicts()
+    for cluster, color in zip(clusters, cluster_colors(len(clusters)), strict=True):
+        cluster["color"] = color
+        cluster["title"] = cluster.get("name") or f"Cluster {cluster['cluster']}"
+    return {"result": result, "verdict": verdict, "clusters": clusters, "percent": percent}
+
+
+def _bars(result: Analysis, cluster: int) -> list[Bar]:
+    traits = result.traits
+    longest = LONGEST_BAR if traits.kinds[0] != "term" else 1.0
+    return [
+        Bar(
+            traits.names[trait],
+            figure(traits, trait, traits.values[cluster, trait]),
+            figure(traits, trait, traits.overall[trait]),
+            max(-1, min(1, traits.strength[cluster, trait] / longest)),
+        )
+        for trait in traits.strongest(cluster, CARD_TRAITS, used=True)
+    ]
+
+
+def _ranked(result: Analysis) -> list[dict[str, Any]]:
+    """The most telling traits, with a cell per cluster: its figure, and a shade from -1 to 1."""
+    traits = result.traits
+    shades = (traits.strength[:MOST_DRAWN] / LONGEST_BAR).clip(-1, 1)
+    return [
+        {
+            "name": traits.names[trait],
+            "used": traits.used[trait],
+            "separation": traits.separation[trait],
+            "overall": figure(traits, trait, traits.overall[trait]),
+            "cells": [
+                (figure(traits, trait, traits.values[cluster, trait]), shade)
+                for cluster, shade in enumerate(shades[:, trait])
+            ],
+        }
+        for trait in traits.ranked[:RANKED_TRAITS]
+    ]
