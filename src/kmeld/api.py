@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kmeld.analysis import verdict
 from kmeld.analysis.choosing import Progress, no_progress, sweep
-from kmeld.analysis.dataset import load_dataset
+from kmeld.analysis.dataset import Dataset, load_dataset
 from kmeld.analysis.model import Model
 from kmeld.analysis.pipeline import fit
 from kmeld.analysis.result import Analysis
@@ -58,7 +58,7 @@ def cluster(data: Any, k: int | Literal["auto"] = "auto", **options: Any) -> Res
 
     The options are those of `kmeld cluster`, such as `truth="Type"` or `size_min=10`.
     """
-    return analyse(data, Options.of(k=k, **options))
+    return analyse(load_dataset(data, Options.of(k=k, **options)))
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -66,11 +66,9 @@ def load(path: str | PathLike[str]) -> Model:
     return Model.load(path)
 
 
-def analyse(source: Any, options: Options, progress: Progress = no_progress) -> Result:
-    """Read, prepare, choose k unless the options give it, and fit."""
-    progress("Reading", 0, None)
-    dataset = load_dataset(source, options)
-    k, tried = options.k, None
+def analyse(dataset: Dataset, progress: Progress = no_progress) -> Result:
+    """Choose k unless the options give it, and fit."""
+    k, tried = dataset.options.k, None
     if k == "auto":
         tried = sweep(dataset, dataset.settings, progress)
         k = tried.pick

@@ -2,8 +2,7 @@
 
 from kmeld.analysis.descriptions import percent
 from kmeld.analysis.result import Analysis
-from kmeld.tables.preparation import Treatment
-from kmeld.tables.wording import counted, listed
+from kmeld.tables.wording import counted
 
 _ROW_NOUNS = {"baskets": "row", "text": "document"}
 _FEATURE_NOUNS = {"table": "column", "baskets": "item", "text": "term", "embeddings": "dimension"}
@@ -66,25 +65,6 @@ def truth(result: Analysis) -> str:
         return f"No clustered row has a value in {column}."
     scores = result.truth.summary()
     return (
-        f"They agree with {column} for {scores['matched']:,} of {counts.sum():,.0f} "
+        f"The clusters agree with {column} for {scores['matched']:,} of {counts.sum():,.0f} "
         f"{row_noun(result)}s (ARI {scores['ari']:z.2f}, NMI {scores['nmi']:.2f})."
     )
-
-
-def treatment_groups(result: Analysis) -> list[list[Treatment]]:
-    """Columns that were treated alike, the used ones first."""
-    groups: dict[tuple[bool, str], list[Treatment]] = {}
-    for each in result.clustering.dataset.preparation.treatments:
-        groups.setdefault((each.used, each.action), []).append(each)
-    return sorted(groups.values(), key=lambda group: not group[0].used)
-
-
-def treatments(result: Analysis) -> list[str]:
-    """What was done to the columns, and the option that changes it."""
-    parts: dict[str, list[str]] = {}
-    for group in treatment_groups(result):
-        first, names = group[0], listed([each.column for each in group], 3)
-        change = f"; see {first.option}" if first.option else ""
-        heading = "Used" if first.used else "Left out"
-        parts.setdefault(heading, []).append(f"{names} ({first.action}{change})")
-    return [f"{heading}: {'; '.join(each)}." for heading, each in parts.items()]

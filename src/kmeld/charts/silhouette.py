@@ -40,6 +40,6 @@ def silhouette(
     chart = alt.LayerChart(
         layer=[bands, numbers, rule] if k <= 50 else [bands, rule],
         width=WIDTH,
-        height=min(max(240, 20 * k), 800),
+        height=min(max(400, 16 * k), 800),
     )
     return finish(chart, silhouettes=colored(outline, colors), mean=[{"silhouette": mean}])

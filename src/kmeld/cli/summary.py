@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from kmeld.cli.shared import printable
 from kmeld.palette import cluster_colors
 
 if TYPE_CHECKING:
@@ -42,20 +43,20 @@ def progress_display() -> Iterator[Progress]:
             if stage not in tasks:
                 while tasks:
                     bar.remove_task(tasks.popitem()[1])
-                tasks[stage] = bar.add_task(_printable(stage), total=total)
+                tasks[stage] = bar.add_task(printable(stage), total=total)
             bar.update(tasks[stage], completed=done, total=total)
 
         yield show
 
 
-def show(result: Analysis, console: Console | None = None) -> None:
+def print_summary(result: Analysis, console: Console | None = None) -> None:
     from kmeld.analysis import verdict
 
     console = console or Console()
 
     def say(*sentences: str, style: str = "") -> None:
         if text := " ".join(filter(None, sentences)):
-            console.print(Text(_printable(text), style))
+            console.print(Text(printable(text), style))
 
     say(verdict.headline(result), style="bold")
     say(verdict.extent(result))
@@ -67,8 +68,6 @@ def show(result: Analysis, console: Console | None = None) -> None:
     if result.k > MOST_CLUSTERS:
         say(f"and {result.k - MOST_CLUSTERS:,} smaller clusters", style="dim")
     console.print()
-    for line in verdict.treatments(result):
-        say(line, style="dim")
     if result.places:
         say(*result.places.notes())
         for warning in result.places.warnings():
@@ -89,11 +88,6 @@ def _cluster_table(result: Analysis, dot: str) -> Table:
             Text.assemble((dot, color), f" {cluster}"),
             f"{sizes[cluster]:,}",
             percent(sizes[cluster] / sizes.sum()),
-            Text(_printable(result.descriptions[cluster])),
+            Text(printable(result.descriptions[cluster])),
         )
     return table
-
-
-def _printable(text: str) -> str:
-    """Users' text must not carry escape codes to the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -98,5 +98,5 @@ def _ranked(result: Analysis) -> list[dict[str, Any]]:
                 for cluster, shade in enumerate(shades[:, trait])
             ],
         }
-        for trait in traits.ranked[:RANKED_TRAITS]
+        for trait in sorted(traits.ranked[:RANKED_TRAITS], key=lambda each: not traits.used[each])
     ]
