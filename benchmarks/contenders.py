@@ -111,9 +111,9 @@ def same_start(work: Workload) -> list[Contender]:
     """Everyone who can run Lloyd's iteration on this kind of rows."""
     contenders = [
         Contender("kmeld", partial(from_start, KMELD)),
-        Contender("intelex", partial(from_start, INTELEX)),
         Contender("scikit-learn", partial(from_start, SKLEARN)),
         Contender("scikit-learn Elkan", partial(from_start, SKLEARN, algorithm="elkan")),
+        Contender("intelex", partial(from_start, INTELEX)),
     ]
     if work.data.sparse:
         return [

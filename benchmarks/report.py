@@ -39,9 +39,12 @@ def chart(verdicts: list[Verdict]) -> alt.LayerChart:
         x,
         alt.Y("workload:N", sort=order, title=None, axis=alt.Axis(grid=True, labelLimit=300)),
         alt.Color("type:N", scale=colors, title=None),
-        alt.Shape("type:N", title=None),
+        alt.Shape("type:N", scale=alt.Scale(domain=list(TYPES)), title=None),
     )
-    marks = [{"speedup": 1, "label": "fastest peer"}, {"speedup": target, "label": "target"}]
+    marks = [
+        {"speedup": 1, "label": "fastest peer"},
+        {"speedup": target, "label": "target for each"},
+    ]
     lines = alt.Chart(alt.Data(values=marks)).encode(x)
     return alt.layer(
         lines.mark_rule(strokeDash=[4, 3], color="#555"),
