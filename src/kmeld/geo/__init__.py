@@ -1,0 +1,1 @@
+"""Atlases, and the matching of a user's keys to their regions."""
