@@ -1,0 +1,162 @@
+"""Find a data set's places: which keys, and on which map."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from kmeld.analysis.dataset import Dataset
+from kmeld.analysis.places.location import Location
+from kmeld.errors import InputError
+from kmeld.geo.atlas import SHIPPED, Atlas, shipped
+from kmeld.geo.matching import Matching, announces, is_convincing, match, may_be_counties
+from kmeld.geo.names import NameList
+from kmeld.tables.reading import read_text
+from kmeld.tables.wording import listed
+
+_PROBED_KEYS = 24
+_MOST_KEYS = 100_000
+
+
+class Candidate(NamedTuple):
+    heading: str
+    probe: Sequence[str]  # a few keys, enough to dismiss most candidates
+    column: str | None = None  # None for the columns' own names
+    state_column: str | None = None  # names of counties need their states
+
+
+def locate(dataset: Dataset) -> Location | None:
+    options = dataset.options
+    names = None
+    if options.names is not None:
+        names = NameList(Path(options.names).name, read_text(Path(options.names)))
+    chosen = None if options.map is None else _atlases(options.map)
+    is_asked_for = bool(names or chosen or options.place or options.swap)
+
+    found: list[tuple[tuple[float, ...], Matching, pl.Series | None]] = []
+    for candidate in _candidates(dataset):
+        atlases = chosen or _likely_atlases(candidate, names, is_asked_for)
+        if not atlases:
+            continue
+        row_keys = _row_keys(dataset, candidate)
+        keys = dataset.features if row_keys is None else _distinct(row_keys)
+        for atlas in atlases:
+            if chosen and found and not _probes_well(candidate, atlas, names):
+                continue
+            matching = match(keys, atlas, names, exclusive=row_keys is None)
+            is_sure = is_convincing(matching, candidate.heading)
+            if is_sure or (is_asked_for and matching.regions):
+                is_most = is_sure or len(matching.regions) > len(matching.unmatched)
+                is_announced = announces(candidate.heading, atlas.name)
+                merit = (is_most, is_most and row_keys is None, matching.n_regions, is_announced)
+                found.append((merit, matching, row_keys))
+    if not found:
+        if is_asked_for:
+            raise InputError(_nothing_matched(dataset))
+        return None
+    _, matching, row_keys = max(found, key=lambda entry: entry[0])  # Ties go to the smaller map.
+    for one, other in options.swap:
+        matching = matching.swapped(one, other)
+    return Location(matching, row_keys, names, options.swap)
+
+
+def _atlases(given: str | PathLike[str]) -> list[Atlas]:
+    if str(given) in SHIPPED:
+        return [shipped(str(given))]
+    if not Path(given).exists():
+        raise InputError(
+            f'There is no map "{given}". Give --map a GeoJSON file, or one of {listed(SHIPPED)}.'
+        )
+    from kmeld.geo.geojson import geojson_atlases
+
+    return geojson_atlases(read_text(Path(given)), Path(given).name)
+
+
+def _likely_atlases(candidate: Candidate, names: NameList | None, try_all: bool) -> list[Atlas]:
+    """Tables without places end here, having read only the three small lists of keys."""
+    atlases = [
+        shipped(name)
+        for name in SHIPPED
+        if name != "us-counties" or names or may_be_counties(candidate.heading, candidate.probe)
+    ]
+    return [atlas for atlas in atlases if try_all or _probes_well(candidate, atlas, names)]
+
+
+def _probes_well(candidate: Candidate, atlas: Atlas, names: NameList | None) -> bool:
+    return 4 * len(match(candidate.probe, atlas, names).regions) > len(candidate.probe)
+
+
+def _candidates(dataset: Dataset) -> Iterator[Candidate]:
+    options, place = dataset.options, dataset.named.place
+    if place is None and dataset.kind != "text":
+        features = dataset.features
+        yield Candidate("", features[:: max(1, len(features) // _PROBED_KEYS)])
+    pandas = dataset.table.pandas
+    if place is None and pandas is not None and pandas.index.dtype.kind not in "iuMm":
+        yield Candidate(str(pandas.index.name or ""), _probe(dataset.row_names), "")
+
+    texts = [c.name for c in dataset.statistics if c.content == "text" and c.length < 60]
+    states = [name for name in texts if announces(name, "us-states")]
+    for column, treatment in zip(dataset.statistics, dataset.preparation.treatments, strict=True):
+        name = column.name
+        is_code = column.is_whole and (
+            treatment.role == "identifier"
+            or (not treatment.used and bool(options.names or options.map))
+            or announces(name, "us-counties")
+            or (not treatment.used and any(announces(name, atlas) for atlas in SHIPPED))
+        )
+        is_possible = (name in texts or is_code) and (column.distinct or 0) <= _MOST_KEYS
+        if name == place or (place is None and is_possible):
+            first_rows = dataset.table.block(0, 5_000)
+            yield Candidate(name, _probe(first_rows.labels(name)), name)
+            if name in texts and states and name != states[0] and announces(name, "us-counties"):
+                both = first_rows.labels(name) + ", " + first_rows.labels(states[0])
+                yield Candidate(name, _probe(both), name, states[0])
+
+
+def _probe(keys: pl.Series) -> list[str]:
+    return _distinct(keys.head(5_000))[:_PROBED_KEYS]
+
+
+def _distinct(keys: pl.Series) -> list[str]:
+    return keys.drop_nulls().unique(maintain_order=True).to_list()
+
+
+def _row_keys(dataset: Dataset, candidate: Candidate) -> pl.Series | None:
+    if candidate.column is None:
+        return None
+    if not candidate.column:
+        return dataset.row_names.alias(candidate.heading or "index")
+    table = dataset.table
+    keys = table.labels(candidate.column)
+    if candidate.state_column is not None:
+        return keys + ", " + table.labels(candidate.state_column)
+    if table.cells[candidate.column].dtype != pl.String:
+        return keys
+    # Among two-letter codes NA is Namibia. Among names it is a missing value.
+    are_codes = all(len(key) == 2 and key.isalpha() for key in candidate.probe)
+    is_na = (table.cells[candidate.column].str.strip_chars() == "NA").fill_null(False)
+    return keys.set(is_na, "NA" if are_codes and _has_countries(candidate) else None)
+
+
+def _has_countries(candidate: Candidate) -> bool:
+    return any(shipped("north-america").find(key) is None for key in candidate.probe)
+
+
+def _nothing_matched(dataset: Dataset) -> str:
+    place, given = dataset.named.place, dataset.options.map
+    where = "any map that kmeld has" if given is None else f"the map {Path(given).name}"
+    if place is None:
+        return (
+            f"{dataset.name}: neither the columns' names nor any column's values are places on "
+            f"{where}. Name the key column with --place, or give a code list with --names."
+        )
+    examples = listed(_probe(dataset.table.labels(place))[:3])
+    return (
+        f'{dataset.name}: nothing in column "{place}" ({examples}) is on {where}. '
+        "Give a GeoJSON file with --map, or a code list with --names."
+    )

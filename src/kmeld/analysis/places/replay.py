@@ -1,0 +1,52 @@
+"""A run of plain k-means from a random start, with its centres as maps."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from kmeld.analysis.places.columns import PlaceColumns
+from kmeld.arrays import Float64Array, Matrix
+
+
+class Frame(NamedTuple):
+    iteration: int
+    centers: Float64Array  # (k, places) in the input's units
+    moved: int | None  # None for the start, before any row has a cluster
+    cost: float | None
+    converged: bool
+
+
+def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
+    """The start and the steps. Of too many steps, more early ones are kept, and the last."""
+    problem, _ = columns.sample
+    k = min(k, problem.n_distinct)
+    start = problem.start(k, "uniform", columns.dataset.settings.seed)
+    frames = [Frame(0, in_input_units(columns, start), None, None, False)]
+    for number, step in enumerate(problem.steps(start), start=1):
+        centers = columns.sample_centers(step.labels, k)
+        frames.append(Frame(number, centers, int(step.moved), float(step.cost), step.converged))
+    if len(frames) > most_frames:
+        extra = np.linspace(0, 1, most_frames) ** 2 * (len(frames) - most_frames)
+        frames = [frames[n] for n in np.arange(most_frames) + np.rint(extra).astype(int)]
+    return frames
+
+
+def in_input_units(columns: PlaceColumns, centers: Float64Array) -> Float64Array:
+    """(k, places) for centres that have no members yet: as far into each column's range."""
+    data = columns.dataset
+    centers = centers[:, columns.features]
+    if data.originals is data.matrix:
+        return centers
+    prepared = data.matrix[columns.sample[1]][:, columns.features]
+    (low, high), (least, most) = _range(prepared), _range(columns.values[columns.sample[1]])
+    return np.asarray(
+        least + (centers - low) / np.where(high > low, high - low, 1) * (most - least)
+    )
+
+
+def _range(values: Matrix) -> tuple[Float64Array, Float64Array]:
+    low, high = values.min(axis=0), values.max(axis=0)
+    return (low.toarray(), high.toarray()) if sparse.issparse(values) else (low, high)
