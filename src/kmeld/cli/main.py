@@ -9,6 +9,7 @@ import typer
 from kmeld import __version__
 from kmeld.cli.assign import assign
 from kmeld.cli.cluster import cluster
+from kmeld.cli.demo import demo
 from kmeld.cli.shared import tell
 from kmeld.errors import InputError
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(cluster)
 app.command()(assign)
+app.command()(demo)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,0 +1,36 @@
+"""`kmeld demo`: the whole job on public data."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kmeld.cli.cluster import run
+from kmeld.cli.shared import tell
+from kmeld.demos import DEMOS
+from kmeld.errors import InputError
+
+
+def demo(
+    name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(DEMOS)}.")],
+    data: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For plants: where its files are, to skip the download."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where to write (by default <name>-clusters)."),
+    ] = None,
+    k: Annotated[
+        str | None, typer.Option("-k", "--k", metavar="N|auto", help="Another number of clusters.")
+    ] = None,
+    swap: Annotated[
+        list[str] | None, typer.Option(metavar="A,B", help="Exchange two places.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+) -> None:
+    """Try kmeld on public data. Only plants needs a download."""
+    if name not in DEMOS:
+        raise InputError(f'There is no demo "{name}". Choose one of {", ".join(DEMOS)}.')
+    tell(DEMOS[name].about)
+    run(*DEMOS[name].open(data, k=k, swap=swap), out, as_json)
