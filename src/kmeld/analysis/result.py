@@ -15,6 +15,7 @@ from kmeld.analysis.choosing import Sweep
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.descriptions import describe
 from kmeld.analysis.members import Members, notable_members
+from kmeld.analysis.places import Places, find_places
 from kmeld.analysis.projection import Projection, project
 from kmeld.analysis.samples import Sample, sample_by_cluster
 from kmeld.analysis.stability import cluster_stability
@@ -146,8 +147,9 @@ class Analysis:
         return "separate" if is_separate(sample, self.clustering.settings) else "continuum"
 
     @cached_property
-    def places(self) -> Any:
-        return None
+    def places(self) -> Places | None:
+        """The data's regions, where its columns or its rows are places."""
+        return find_places(self.clustering)
 
     @cached_property
     def truth(self) -> Comparison | None:

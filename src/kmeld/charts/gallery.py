@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import altair as alt
 import polars as pl
@@ -10,18 +10,20 @@ import polars as pl
 from kmeld.analysis import views
 from kmeld.charts.crosstab import crosstab
 from kmeld.charts.k_curve import TITLES, k_curve
+from kmeld.charts.maps import MapCharts
 from kmeld.charts.profile import profile
 from kmeld.charts.scatter import scatter
 from kmeld.charts.silhouette import silhouette
 from kmeld.errors import InputError
 
 if TYPE_CHECKING:
+    from kmeld.analysis.places import Places
     from kmeld.analysis.result import Analysis
 
 MENU_COLUMNS = 16
 
 
-class Charts:
+class Charts(MapCharts):
     """Each method gives an Altair chart."""
 
     MOST_CLASSES = 30
@@ -30,7 +32,7 @@ class Charts:
         self._result = result
 
     @property
-    def _places(self) -> Any:
+    def _places(self) -> Places | None:
         return self._result.places
 
     def elbow(self) -> alt.LayerChart:

@@ -36,6 +36,12 @@ class Bar(NamedTuple):
 def report_page(result: Analysis) -> str:
     data = result.clustering.dataset
     styles, modules, maps = ["base.css", "report.css"], ["chart.js"], Markup()
+    if result.places:
+        from kmeld.report.maps import maps_section
+
+        maps = maps_section(result.places, result.descriptions)
+        styles.append("maps.css")
+        modules.append("maps.js")
     return render(
         "report.html",
         **_shared(result, MOST_LISTED),
