@@ -1,0 +1,64 @@
+"""Arrange centres in panels, and panels in groups that share a bound."""
+
+from functools import partial
+
+import numpy as np
+
+from kmeld.arrays import Float64Array, Int64Array
+from kmeld.engine.rowset import RowSet
+from kmeld.engine.threads import STREAMING, over_spans
+from kmeld.kernels.compiler import LANES
+from kmeld.kernels.panels import Centers, pack_slots
+
+MAX_GROUPS = 31
+"""With its upper bound, a row then has 32 bounds."""
+_GROUP_WORK = 64
+"""A group's panels should take at least this many vector steps, to repay keeping its bound."""
+
+
+def panels_per_group(rows: RowSet, k: int) -> int:
+    panels = -(-k // LANES)
+    return min(panels, max(-(-panels // MAX_GROUPS), round(_GROUP_WORK / (rows.depth + 6))))
+
+
+def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None) -> Centers:
+    """Centres at `points`, which they keep and change. By default in one group, in their order."""
+    (k, width), panels = points.shape, -(-len(points) // LANES)
+    group_size = (group_panels or panels) * LANES
+    order = np.arange(k)
+    slot_of = np.arange(k, dtype=np.int32)
+    if group_size < k and not rows.is_sparse:
+        order = _neighbours_together(points, order, group_size)
+        slot_of[order] = np.arange(k)
+    center_at = np.full(panels * LANES, order[-1], np.int32)
+    center_at[:k] = order
+    centers = Centers(
+        points=points,
+        point_norms=np.empty(k),
+        alive=np.ones(k, np.bool_),
+        panels=np.zeros((panels, width, LANES), np.float32),
+        norms=np.full(panels * LANES, np.inf, np.float32),
+        center_at=center_at,
+        slot_of=slot_of,
+        group_of=slot_of // group_size,
+        group_panels=group_size // LANES,
+    )
+    pack = partial(pack_slots, rows.rows.frame, centers)
+    over_spans(pack, k, 2 * STREAMING * points.size, rows.n_threads)
+    return centers
+
+
+def _neighbours_together(points: Float64Array, members: Int64Array, size: int) -> Int64Array:
+    """Order points so that each run of `size` is compact, by halving along the widest direction."""
+    if len(members) <= size:
+        return members
+    # einsum keeps clear of BLAS, whose idle threads spin on the cores that the kernels need.
+    offsets = points[members] - points[members].mean(axis=0)
+    offsets /= np.abs(offsets).max() or 1.0
+    direction = offsets[np.einsum("ij,ij->i", offsets, offsets).argmax()]
+    for _ in range(2):
+        direction = np.einsum("i,ij->j", np.einsum("ij,j->i", offsets, direction), offsets)
+    ranked = members[np.argsort(np.einsum("ij,j->i", offsets, direction), kind="stable")]
+    cut = -(-len(members) // size) // 2 * size
+    halves = [_neighbours_together(points, half, size) for half in (ranked[:cut], ranked[cut:])]
+    return np.concatenate(halves)

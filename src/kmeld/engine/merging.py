@@ -1,0 +1,69 @@
+"""Put rows in an order that depends only on their content, and merge the repeated ones.
+
+Everything drawn at random afterwards is drawn along this order. So the input's order does not
+matter, and a weight is the same as repeating a row.
+"""
+
+from functools import lru_cache, partial
+
+import numpy as np
+
+from kmeld.arrays import BoolArray, Float64Array, Int32Array, Int64Array
+from kmeld.engine.rowset import NO_FLOATS, RowSet
+from kmeld.engine.threads import over_spans
+from kmeld.kernels.prepare import mark_firsts, project
+
+
+@lru_cache(maxsize=8)
+def _direction(width: int) -> Float64Array:
+    """A fixed direction, free of the patterns that data has. One column is ordered by value."""
+    direction = np.random.default_rng(0).standard_normal(width)
+    direction[0] = 1.0
+    return direction
+
+
+def merge_repeats(rows: RowSet) -> tuple[RowSet, Int32Array]:
+    """The distinct rows with their summed weights, and each given row's place among them."""
+    heights = np.empty(len(rows))
+    along = partial(project, rows.rows, _direction(rows.width), heights)
+    over_spans(along, len(rows), rows.pass_work, rows.n_threads)
+    order = np.argsort(heights)
+    heights = heights[order]
+    if not -np.inf < heights[0] <= heights[-1] < np.inf:
+        rows.refuse_values()
+
+    firsts, clash = _mark_firsts(rows, heights, order)
+    if clash:
+        _order_level_rows(rows, heights, order, firsts)
+        firsts, _ = _mark_firsts(rows, heights, order)
+
+    starts = np.flatnonzero(firsts)
+    places = np.empty(len(rows), np.int32)
+    places[order] = np.cumsum(firsts, dtype=np.int32) - 1
+    if rows.rows.weights.size:
+        weights = np.add.reduceat(rows.rows.weights[order], starts)
+    elif len(starts) < len(rows):
+        weights = np.diff(starts, append=len(rows)).astype(np.float64)
+    else:
+        weights = NO_FLOATS
+    return rows.take(order[starts], weights), places
+
+
+def _mark_firsts(rows: RowSet, heights: Float64Array, order: Int64Array) -> tuple[BoolArray, bool]:
+    firsts = np.empty(len(rows), np.bool_)
+    mark = partial(mark_firsts, rows.rows, heights, order, firsts)
+    return firsts, any(over_spans(mark, len(rows), rows.pass_work / 4, rows.n_threads))
+
+
+def _order_level_rows(
+    rows: RowSet, heights: Float64Array, order: Int64Array, firsts: BoolArray
+) -> None:
+    """Sort, in place, the different rows that share a height: one column can drown the others."""
+    clashing = heights[1:][firsts[1:] & (heights[1:] == heights[:-1])]
+    places = np.flatnonzero(np.isin(heights, clashing))
+    multipliers = np.random.default_rng(0).integers(2**63, size=rows.width, dtype=np.uint64) * 2 + 1
+    hashes = []
+    for some in np.array_split(order[places], 1 + len(places) * rows.width // 2**22):
+        bits = (rows.points(some) + 0.0).view(np.uint64)  # Adding 0 turns -0 into 0.
+        hashes.append(((bits ^ (bits >> np.uint64(31))) * multipliers).sum(axis=1))
+    order[places] = order[places[np.lexsort((np.concatenate(hashes), heights[places]))]]

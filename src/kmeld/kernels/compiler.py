@@ -1,0 +1,106 @@
+"""Every Numba option, in one place."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+import platformdirs
+from numba.core import event
+from numba.extending import intrinsic, overload
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counts, which threads would fight over.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _vector_lanes() -> int:
+    if forced := os.environ.get("KMELD_LANES"):
+        return 16 if forced == "16" else 8
+    features = numba.config.CPU_FEATURES
+    if features is None:
+        features = llvmlite.binding.get_host_cpu_features().flatten()
+    return 16 if "+avx512f" in features else 8
+
+
+LANES = _vector_lanes()
+"""float32 values in a vector. LLVM splits a vector where registers are narrower."""
+
+
+@cache
+def _cache_folder() -> str | None:
+    """A folder named after all the kernels: Numba alone misses edits to a callee's file."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("kmeld"))
+    folder = root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}-{LANES}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
+            probe.write(b"Fails on a full disk.")
+    except OSError:
+        return None
+    return str(folder)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call from Python, and keep the result on disk where that is possible."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    if folder := _cache_folder():
+        configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+        try:
+            dispatcher.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = configured
+    return cast(Function, dispatcher)
+
+
+def routine(function: Function) -> Function:
+    """A part of a kernel, which Python cannot call."""
+    return _chosen_by_types(function, lambda *_: function)
+
+
+def inline(function: Function) -> Function:
+    """A part of a kernel that is called for each row, and so must cost no call."""
+    return _chosen_by_types(function, lambda *_: function, forceinline=True)
+
+
+def by_layout(dense: Function, sparse: Callable[..., Any]) -> Function:
+    """An inline part that has a form for each kind of rows, its first argument."""
+
+    def either(*arguments: Any) -> Any:
+        raise NotImplementedError("Only kernels can call this.")
+
+    def choose(rows: Any, *_: Any) -> Callable[..., Any]:
+        return sparse if "columns" in rows.fields else dense
+
+    return _chosen_by_types(cast(Function, either), choose, forceinline=True)
+
+
+def _chosen_by_types(name: Function, choose: Callable[..., Any], **options: bool) -> Function:
+    overload(name, jit_options=_OPTIONS | options, strict=False)(choose)
+    return name
+
+
+def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A few lines of LLVM. `definition` maps argument types to a signature and an emitter."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+def on_first_compile(announce: Callable[[], None]) -> None:
+    """Call `announce` once if a kernel has to be compiled, which takes some seconds."""
+    announce_once = cache(announce)
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            announce_once()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    event.register("numba:compile", Listener())

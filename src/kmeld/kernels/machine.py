@@ -1,0 +1,72 @@
+"""Single machine instructions that Numba does not offer."""
+
+import platform
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from kmeld.kernels.compiler import instruction
+from kmeld.kernels.vectors import Definition, address
+
+
+def _call(builder: Any, name: str, *operands: Any) -> None:
+    signature = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+    builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
+@instruction
+def lowest_bit(_: Any, bits: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.true_bit)
+
+    return types.int64(types.int64), lower
+
+
+@instruction
+def prefetch(_: Any, array: Any, position: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        pointer = builder.bitcast(address(context, builder, array, *values), cgutils.voidptr_t)
+        for_reading, keep_close, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        _call(builder, "llvm.prefetch.p0", pointer, for_reading, keep_close, as_data)
+
+    return types.void(array, types.intp), lower
+
+
+@instruction
+def pause(_: Any) -> Definition:
+    """Tell the processor that this thread is waiting for another."""
+
+    def lower(context: Any, builder: Any, *_: Any) -> None:
+        if platform.machine().lower() in ("x86_64", "amd64"):
+            _call(builder, "llvm.x86.sse2.pause")
+
+    return types.void(), lower
+
+
+@instruction
+def atomic_read(_: Any, array: Any, position: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load_atomic(address(context, builder, array, *values), "acquire", 8)
+
+    return types.int64(array, types.intp), lower
+
+
+def _atomic(operation: str, array: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pointer = address(context, builder, array, *values[:2])
+        return builder.atomic_rmw(operation, pointer, values[2], "acq_rel")
+
+    return types.int64(array, types.intp, types.int64), lower
+
+
+@instruction
+def atomic_add(_: Any, array: Any, position: Any, amount: Any) -> Definition:
+    """Returns the value before."""
+    return _atomic("add", array)
+
+
+@instruction
+def atomic_write(_: Any, array: Any, position: Any, value: Any) -> Definition:
+    return _atomic("xchg", array)

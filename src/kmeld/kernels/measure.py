@@ -1,0 +1,93 @@
+"""Distances that need no run: for new rows, and between rows."""
+
+import numpy as np
+
+from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
+from kmeld.kernels.assign import nearest_exactly
+from kmeld.kernels.compiler import LANES, kernel
+from kmeld.kernels.panels import Centers
+from kmeld.kernels.prepare import draw_span
+from kmeld.kernels.rows import Rows, exact_cost, weight_of
+from kmeld.kernels.screen import PADDING, panel_costs, rank
+from kmeld.kernels.state import Scratch
+from kmeld.kernels.vectors import floats, fma, load, root, store
+
+
+@kernel
+def label_rows(
+    rows: Rows,
+    screen: Float32Array,
+    centers: Centers,
+    scratch: Scratch,
+    labels: Labels,
+    first: int,
+    last: int,
+) -> bool:
+    """Label rows by one group of centres, drawing them as it goes. Returns whether all are finite."""
+    listed, found, group = scratch.doubtful, scratch.ranking, np.int64(0)
+    chunk = listed.size - PADDING
+    for start in range(first, last, chunk):
+        size = min(chunk, last - start)
+        if not draw_span(rows, screen, start, start + size):
+            return False
+        for i in range(size):
+            listed[i] = start + i
+        rank(rows, centers, group, listed, size, found)
+        for i in range(size):
+            if found.others[i] > found.most[i]:
+                labels[np.uint64(start + i)] = found.slot[i]
+            else:
+                labels[start + i] = nearest_exactly(rows, centers, group, start + i)[0]
+    return True
+
+
+@kernel
+def exact_costs(
+    rows: Rows,
+    points: Float64Array,
+    norms: Float64Array,
+    labels: Labels,
+    out: Float64Array,
+    first: int,
+    last: int,
+) -> None:
+    """Each row's cost to the point that its label names; with no labels, to every point."""
+    for row in range(first, last):
+        for column in range(out.shape[1]):
+            point = labels[row] if labels.size else column
+            out[row, column] = exact_cost(rows, row, points[point], 1.0, norms[point])
+
+
+@kernel
+def sum_distances(
+    rows: Rows,
+    queries: Centers,
+    scratch: Scratch,
+    members: Int32Array,
+    ends: Int32Array,
+    rooted: bool,
+    tolerance: float,
+    out: Float64Array,
+) -> None:
+    """Add to out (slots, clusters) the weighted screen costs, or their roots, from each query.
+
+    `members` lists the rows cluster by cluster, and `ends` says where each cluster ends.
+    """
+    listed, costs, lanes = scratch.doubtful, scratch.costs, scratch.leading
+    chunk, start = listed.size - PADDING, 0
+    for cluster in range(ends.size):
+        while start < ends[cluster]:
+            size = min(chunk, ends[cluster] - start)
+            for i in range(size):
+                listed[i] = members[start + i]
+            for panel in range(queries.panels.shape[0]):
+                panel_costs(rows, queries, panel, listed, size, tolerance, costs)
+                sums = floats(0.0)
+                for i in range(size):
+                    values = load(costs, i * LANES)
+                    weight = weight_of(rows, listed[i])
+                    sums = fma(root(values) if rooted else values, weight, sums)
+                store(lanes, 0, sums)
+                for lane in range(LANES):
+                    out[panel * LANES + lane, cluster] += lanes[lane]
+            start += size

@@ -1,0 +1,66 @@
+"""Centres, laid out for the vector kernel: a *panel* holds LANES of them, one in each lane."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
+from kmeld.kernels.compiler import LANES, inline, kernel, routine
+from kmeld.kernels.rows import FAR, Frame, add_gap_costs, gap_cost
+from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, total
+
+
+class Centers(NamedTuple):
+    """A slot is a lane of a panel. A group is a run of panels that share a bound."""
+
+    points: Float64Array  # (k, d)
+    point_norms: Float64Array  # (k,) exact costs to zero
+    alive: BoolArray  # (k,) the search keeps spare centres, which win no rows
+    panels: Float32Array  # (panels, d, LANES)
+    norms: Float32Array  # (slots,) on the screen; infinite where no centre is alive
+    center_at: Int32Array  # (slots,) an unused slot repeats the last centre
+    slot_of: Int32Array  # (k,)
+    group_of: Int32Array  # (k,)
+    group_panels: int
+
+
+@inline
+def group_slots(centers: Centers, group: int) -> tuple[int, int]:
+    size = centers.group_panels * LANES
+    return group * size, min((group + 1) * size, centers.slot_of.size)
+
+
+@routine
+def point_cost(point: Float64Array, other: Float64Array, share: float, manhattan: bool) -> Any:
+    """The cost from a point to share * other."""
+    whole = point.size & -DOUBLE_LANES
+    sums = doubles(0.0)
+    for j in range(0, whole, DOUBLE_LANES):
+        gaps = load_doubles(point, j) - load_doubles(other, j) * share
+        sums = add_gap_costs(sums, gaps, manhattan)
+    cost = total(sums)
+    for j in range(whole, point.size):
+        cost += gap_cost(point[j] - other[j] * share, manhattan)
+    return cost
+
+
+@routine
+def pack(frame: Frame, centers: Centers, center: int) -> None:
+    """Bring all that derives from a centre's point up to date."""
+    point, slot = centers.points[center], centers.slot_of[center]
+    centers.point_norms[center] = point_cost(point, point, 0.0, frame.manhattan)
+    norm = point_cost(point, frame.origin, 1.0, frame.manhattan)
+    norm *= frame.scale if frame.manhattan else frame.scale * frame.scale
+    factor = frame.scale if frame.manhattan else -2.0 * frame.scale
+    if not norm < FAR / 2:
+        norm, factor = FAR, 0.0
+    centers.norms[slot] = norm if centers.alive[center] else np.inf
+    panel, lane = centers.panels[slot // LANES], np.uint64(slot % LANES)
+    for j in range(point.size):
+        panel[j, lane] = (point[j] - frame.origin[j]) * factor
+
+
+@kernel
+def pack_slots(frame: Frame, centers: Centers, first: int, last: int) -> None:
+    for slot in range(first, last):
+        pack(frame, centers, centers.center_at[slot])

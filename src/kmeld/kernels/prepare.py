@@ -1,0 +1,147 @@
+"""Passes over the rows that come before any clustering."""
+
+from typing import Any
+
+import numpy as np
+
+from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array
+from kmeld.kernels.compiler import by_layout, kernel, routine
+from kmeld.kernels.rows import (
+    SCREEN_LIMIT,
+    DenseRows,
+    Rows,
+    add_gap_costs,
+    cost_scale,
+    gap_cost,
+    locate,
+    same_rows,
+    value_at,
+    values_at,
+)
+from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, store, total
+
+LARGEST_COST = 1e290
+
+
+def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
+    """Write a row's image, unless `screen` is empty. Returns its exact cost to the origin."""
+    frame, (start, shift, factor) = rows.frame, locate(rows, row)
+    width = frame.origin.size
+    whole, at = width & -DOUBLE_LANES, (row & rows.mask) * width
+    sums = doubles(0.0)
+    for j in range(0, whole, DOUBLE_LANES):
+        gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
+        sums = add_gap_costs(sums, gaps, frame.manhattan)
+        if screen.size:
+            store(screen, at + j, gaps * frame.scale)
+    cost = total(sums)
+    for j in range(whole, width):
+        gap = (value_at(rows, start + j) - shift) * factor - frame.origin[np.uint64(j)]
+        cost += gap_cost(gap, frame.manhattan)
+        if screen.size:
+            screen[np.uint64(at + j)] = gap * frame.scale
+    return cost
+
+
+def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
+    cost = 0.0
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        screen[at] = rows.values[at] * rows.frame.scale
+        cost += gap_cost(rows.values[at], rows.frame.manhattan)
+    return cost
+
+
+_draw_row = by_layout(_draw_dense, _draw_sparse)
+
+
+@routine
+def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
+    """Put rows on the screen, given flat, with their norms. Returns whether all are finite."""
+    finite, scale = True, cost_scale(rows.frame)
+    for row in range(first, last):
+        cost = _draw_row(rows, row, screen)
+        finite &= cost < LARGEST_COST
+        norm = cost * scale
+        rows.norms[np.uint64(row & rows.mask)] = norm if norm < SCREEN_LIMIT else np.nan
+    return finite
+
+
+@kernel
+def draw_rows(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
+    return draw_span(rows, screen, first, last)
+
+
+def _project_dense(rows: Any, row: int, direction: Float64Array) -> Any:
+    start, shift, factor = locate(rows, row)
+    whole = direction.size & -DOUBLE_LANES
+    sums = doubles(0.0)
+    for j in range(0, whole, DOUBLE_LANES):
+        sums = sums + (values_at(rows, start + j) - shift) * factor * load_doubles(direction, j)
+    height = total(sums)
+    for j in range(whole, direction.size):
+        height += (value_at(rows, start + j) - shift) * factor * direction[np.uint64(j)]
+    return height
+
+
+def _project_sparse(rows: Any, row: int, direction: Float64Array) -> Any:
+    height = 0.0
+    for at in range(rows.starts[row], rows.starts[row + 1]):
+        height += rows.values[at] * direction[rows.columns[at]]
+    return height
+
+
+_project_row = by_layout(_project_dense, _project_sparse)
+
+
+@kernel
+def project(rows: Rows, direction: Float64Array, out: Float64Array, first: int, last: int) -> None:
+    for row in range(first, last):
+        out[row] = _project_row(rows, row, direction)
+
+
+@kernel
+def mark_firsts(
+    rows: Rows, heights: Float64Array, order: Int64Array, out: BoolArray, first: int, last: int
+) -> bool:
+    """Mark the rows that differ from the one before them in `order`, with `heights` in that order.
+
+    Returns whether different rows share a height, so that the order is not settled by content.
+    """
+    clash = False
+    for place in range(first, last):
+        level = place > 0 and heights[place] == heights[place - 1]
+        out[place] = not (level and same_rows(rows, order[place], order[place - 1]))
+        clash |= level and out[place]
+    return clash
+
+
+@kernel
+def find_unit_maps(
+    rows: DenseRows, centered: bool, out: Float64Array, first: int, last: int
+) -> None:
+    """The shift and the factor that give each row length 1, and mean 0 if `centered`.
+
+    The factor is 0 for a row that has no direction, and NaN for one that is not finite.
+    """
+    width = rows.frame.origin.size
+    whole = width & -DOUBLE_LANES
+    for row in range(first, last):
+        start, shift = row * width, 0.0
+        if centered:
+            # Measured from the first value, so that a constant row's mean is exact.
+            lead, sums = value_at(rows, start), doubles(0.0)
+            for j in range(0, whole, DOUBLE_LANES):
+                sums = sums + (values_at(rows, start + j) - lead)
+            shift = total(sums)
+            for j in range(whole, width):
+                shift += value_at(rows, start + j) - lead
+            shift = lead + shift / width
+        squares = doubles(0.0)
+        for j in range(0, whole, DOUBLE_LANES):
+            gaps = values_at(rows, start + j) - shift
+            squares = squares + gaps * gaps
+        square = total(squares)
+        for j in range(whole, width):
+            square += (value_at(rows, start + j) - shift) ** 2
+        out[row, 0] = shift
+        out[row, 1] = 0.0 if square == 0 else 1 / np.sqrt(square) if square < np.inf else np.nan

@@ -1,0 +1,101 @@
+"""The state of a run of k-means. A *chunk* is a stretch of rows that one thread takes at once."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array, Int64Array, Labels
+from kmeld.kernels.compiler import LANES, inline
+from kmeld.kernels.panels import Centers
+from kmeld.kernels.screen import PADDING, Ranking
+
+MEAN, UNIT_MEAN, CENTERED_UNIT_MEAN = range(3)
+
+
+class Bounds(NamedTuple):
+    """Distances on the screen that let most rows skip most centres."""
+
+    labels: Labels  # (n,) -1 before the first assignment
+    upper: Float32Array  # (chunks, chunk) to a row's own centre
+    lower: Float32Array  # (chunks, groups, chunk) to any other centre of each group
+    drift: Float32Array  # (k,) how far each centre has moved since the bounds were last loosened
+    group_drift: Float32Array  # (groups,) the largest in each group
+
+
+class Moves(NamedTuple):
+    """Rows that have changed cluster, or might."""
+
+    rows: Int32Array  # (chunks, chunk)
+    others: Int32Array  # (chunks, chunk) the cluster that each has left, or might join
+    counts: Int64Array  # (chunks,)
+
+
+class Totals(NamedTuple):
+    """What the rows add to each cluster."""
+
+    sums: Float64Array  # (k, d)
+    weights: Float64Array  # (k,)
+    counts: Int64Array  # (k,)
+    held: Float64Array  # (k,) the magnitude of the rows in the sums
+    shed: Float64Array  # (k,) and of those taken out, which left rounding errors behind
+    changed: BoolArray  # (k,) since the centre was computed
+    divisors: Float64Array  # (k,) what turned the sums into the centre: a weight or a length
+    shifts: Float64Array  # (k,) the cost from each centre to where it was a step before
+
+
+class Starts(NamedTuple):
+    """Starts to iterate from, one after another, within one plan."""
+
+    points: Float64Array  # (starts, k, d) each is replaced by where it ends
+    costs: Float64Array  # (starts,)
+    steps: Int64Array  # (starts,)
+
+
+class State(NamedTuple):
+    centers: Centers
+    bounds: Bounds
+    moves: Moves
+    totals: Totals
+    starts: Starts
+    costs: Float64Array  # (n,) exact and unweighted, as last measured
+    chunk_costs: Float64Array  # (chunks,) weighted
+    rule: int  # MEAN, UNIT_MEAN or CENTERED_UNIT_MEAN
+    plan: NDArray[Any]  # one record of kernels.steps.PLAN
+    tickets: Int64Array  # for sharing tasks among threads
+
+
+class Scratch(NamedTuple):
+    """One thread's working space."""
+
+    doubtful: Int32Array
+    labels_before: Int32Array
+    listed: Int32Array  # (groups, chunk)
+    counts: Int64Array  # (groups,)
+    leading: Float32Array
+    ranking: Ranking
+    costs: Float32Array  # (chunk, LANES)
+    point: Float64Array  # (d,)
+
+
+def new_scratch(chunk: int, groups: int, width: int) -> Scratch:
+    size = chunk + PADDING
+    numbers = np.empty((3 + groups, size), np.int32)
+    values = np.empty((4, size), np.float32)
+    return Scratch(
+        doubtful=numbers[0],
+        labels_before=numbers[1],
+        listed=numbers[3:],
+        counts=np.empty(groups, np.int64),
+        leading=values[0],
+        ranking=Ranking(numbers[2], values[1], values[2], values[3]),
+        costs=np.empty((size, LANES), np.float32),
+        point=np.empty(width),
+    )
+
+
+@inline
+def chunk_span(bounds: Bounds, chunk: int) -> tuple[int, int]:
+    """A chunk's first row and its number of rows."""
+    size = bounds.upper.shape[1]
+    return chunk * size, min(size, bounds.labels.size - chunk * size)

@@ -1,0 +1,186 @@
+"""Keep each cluster's sums, and turn them into centres.
+
+A task owns some clusters and visits moved rows in order, so sums never depend on the threads.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from kmeld.arrays import Float64Array
+from kmeld.kernels.assign import ROUND_UP, screen_distance
+from kmeld.kernels.compiler import inline, kernel, routine
+from kmeld.kernels.panels import pack, point_cost
+from kmeld.kernels.rows import (
+    SCREEN_LIMIT,
+    Frame,
+    Rows,
+    add_row,
+    exact_cost,
+    same_rows,
+    weight_of,
+)
+from kmeld.kernels.state import CENTERED_UNIT_MEAN, MEAN, Scratch, State, Totals, chunk_span
+
+_WORN = 1e6
+"""Sums are rebuilt once this many times what they hold has passed through them."""
+
+
+@inline
+def count_row(rows: Rows, totals: Totals, row: int, cluster: int, sign: int) -> None:
+    """Add a row to a cluster's totals, or with a sign of -1 take it out."""
+    weight, norm, at = weight_of(rows, row), rows.norms[np.uint64(row)], np.uint64(cluster)
+    magnitude = weight * (1.0 + norm if norm == norm else SCREEN_LIMIT)
+    add_row(rows, row, sign * weight, totals.sums[at])
+    totals.weights[at] += sign * weight
+    totals.counts[at] += sign
+    totals.held[at] += sign * magnitude
+    if sign < 0:
+        totals.shed[at] += magnitude
+    totals.changed[at] = True
+
+
+@routine
+def clear_cluster(totals: Totals, cluster: int) -> None:
+    for j in range(totals.sums.shape[1]):
+        totals.sums[cluster, j] = 0.0
+    totals.weights[cluster] = totals.held[cluster] = totals.shed[cluster] = 0.0
+    totals.counts[cluster] = 0
+
+
+@routine
+def _recount_if_worn(rows: Rows, state: State, cluster: int) -> None:
+    totals = state.totals
+    if totals.shed[cluster] > 0 and totals.shed[cluster] > _WORN * totals.held[cluster]:
+        any_left = totals.counts[cluster] > 0
+        clear_cluster(totals, cluster)
+        for row in range(rows.n_rows if any_left else 0):
+            if state.bounds.labels[row] == cluster:
+                count_row(rows, totals, row, cluster, np.int64(1))
+
+
+@routine
+def tally(rows: Rows, state: State, scratch: Scratch, first: int, last: int) -> None:
+    """Apply the listed moves to the totals of the clusters from `first` up to `last`."""
+    moves, labels = state.moves, state.bounds.labels
+    mine, clusters = scratch.doubtful, scratch.labels_before
+    for chunk in range(moves.counts.size):
+        moved, left = moves.rows[chunk], moves.others[chunk]
+        for sign in range(-1, 2, 2):
+            count = np.uint64(0)
+            for place in range(moves.counts[chunk]):  # Without an unpredictable branch.
+                cluster = left[place] if sign < 0 else labels[np.uint32(moved[place])]
+                mine[count], clusters[count] = moved[place], cluster
+                count += np.uint64((first <= cluster) & (cluster < last))
+            for place in range(np.int64(count)):
+                count_row(rows, state.totals, mine[place], clusters[place], sign)
+    for cluster in range(first, last):
+        _recount_if_worn(rows, state, cluster)
+
+
+@routine
+def move_row(rows: Rows, state: State, row: int, cluster: int) -> None:
+    """Put a row in a cluster that need not be its nearest."""
+    bounds, left = state.bounds, state.bounds.labels[row]
+    bounds.labels[row] = cluster
+    for sign in range(-1, 2, 2):
+        count_row(rows, state.totals, row, left if sign < 0 else cluster, sign)
+    _recount_if_worn(rows, state, np.int64(left))
+    chunk, i = divmod(row, bounds.upper.shape[1])
+    bounds.upper[chunk, i] = np.inf
+    bounds.lower[chunk, state.centers.group_of[left], i] = 0.0
+
+
+@routine
+def measure_chunk(rows: Rows, state: State, chunk: int) -> None:
+    first, size = chunk_span(state.bounds, chunk)
+    points, norms, weighted = state.centers.points, state.centers.point_norms, 0.0
+    for row in range(first, first + size):
+        center = np.uint32(state.bounds.labels[np.uint64(row)])
+        cost = exact_cost(rows, row, points[center], 1.0, norms[center])
+        state.costs[np.uint64(row)] = cost
+        weighted += cost * weight_of(rows, row)
+    state.chunk_costs[chunk] = weighted
+
+
+@routine
+def refill(rows: Rows, state: State) -> int:
+    """Give each empty cluster the farthest row, with its copies, that a cluster can spare.
+
+    Needs freshly measured costs, and spoils them. Returns the number of rows moved.
+    """
+    costs, labels, counts, moved = state.costs, state.bounds.labels, state.totals.counts, 0
+    for cluster in range(counts.size):
+        while counts[cluster] == 0 and state.centers.alive[cluster]:
+            farthest, cost = 0, 0.0
+            for row in range(costs.size):
+                if costs[row] > cost:
+                    farthest, cost = row, costs[row]
+            if cost == 0:
+                return moved
+            copies = 0
+            for row in range(farthest, costs.size):
+                if costs[row] == cost and same_rows(rows, row, farthest):
+                    costs[row] = -2.0
+                    copies += 1
+            spare = copies < counts[labels[farthest]]
+            for row in range(farthest, costs.size):
+                if costs[row] == -2.0:
+                    costs[row] = -1.0
+                    if spare:
+                        move_row(rows, state, row, cluster)
+                        moved += 1
+    return moved
+
+
+@routine
+def place_center(frame: Frame, state: State, center: int, point: Float64Array) -> None:
+    """Move a centre, and note how far for the bounds."""
+    old = state.centers.points[center]
+    shift = point_cost(point, old, 1.0, frame.manhattan)
+    state.totals.shifts[center] = shift
+    drift = state.bounds.drift[center] + screen_distance(frame, shift)
+    state.bounds.drift[center] = drift * ROUND_UP
+    for j in range(point.size):
+        old[j] = point[j]
+    pack(frame, state.centers, center)
+
+
+@routine
+def center_of(rule: int, sums: Float64Array, weight: float, point: Float64Array) -> Any:
+    """Write the centre that a rule makes of some sums. Returns the divisor; 0 if there is none."""
+    level = 0.0
+    if rule == CENTERED_UNIT_MEAN:
+        for j in range(sums.size):
+            level += sums[j]
+        level /= sums.size
+    for j in range(sums.size):
+        point[j] = sums[j] - level
+    divisor = weight if rule == MEAN else np.sqrt(point_cost(point, point, 0.0, np.bool_(False)))
+    if not divisor > 1e-12 * weight:  # Opposite directions have no mean.
+        return 0.0
+    for j in range(sums.size):
+        point[j] /= divisor
+    return divisor
+
+
+@routine
+def recenter(frame: Frame, state: State, point: Float64Array, first: int, last: int) -> None:
+    """Recompute the centres in the slots from `first` up to `last` whose rows have changed."""
+    totals = state.totals
+    for slot in range(first, last):
+        center = np.int64(state.centers.center_at[slot])
+        totals.shifts[center] = 0.0
+        if totals.changed[center] and totals.counts[center] > 0:
+            divisor = center_of(state.rule, totals.sums[center], totals.weights[center], point)
+            totals.divisors[center] = divisor
+            if divisor > 0:
+                place_center(frame, state, center, point)
+        totals.changed[center] = False
+
+
+@kernel
+def place_centers(frame: Frame, state: State, which: Any, points: Float64Array) -> None:
+    for place in range(which.size):
+        place_center(frame, state, which[place], points[place])
+        state.totals.changed[which[place]] = True

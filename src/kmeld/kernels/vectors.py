@@ -1,0 +1,226 @@
+"""Explicit SIMD for Numba.
+
+A vector is LANES float32 values, or DOUBLE_LANES float64 values. A tile is TILE vectors, one for
+each of TILE rows. Arithmetic broadcasts as in NumPy: scalar to vector to tile. Positions count
+elements from the start of a C-ordered array, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from kmeld.kernels.compiler import LANES, instruction
+
+TILE = 8
+DOUBLE_LANES = 8
+
+Emitter = Callable[..., Any]
+Definition = tuple[Any, Emitter]
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, lanes: int, rows: int = 1) -> None:
+        self.dtype, self.lanes, self.rows = dtype, lanes, rows
+        super().__init__(f"Vector({rows}x{lanes}x{dtype})")
+
+    @property
+    def register(self) -> Any:
+        element = ir.FloatType() if self.dtype == types.float32 else ir.DoubleType()
+        return ir.VectorType(element, self.lanes)
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Vector) -> None:
+        layout = kind.register if kind.rows == 1 else ir.ArrayType(kind.register, kind.rows)
+        super().__init__(manager, kind, layout)
+
+
+FLOATS = Vector(types.float32, LANES)
+DOUBLES = Vector(types.float64, DOUBLE_LANES)
+FLOAT_TILE = Vector(types.float32, LANES, TILE)
+
+
+def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_INT32, len(lanes))(lanes))
+
+
+def repeat(builder: Any, scalar: Any, lanes: int) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, lanes)(None), scalar, _INT32(0))
+    return shuffle(builder, single, single, [0] * lanes)
+
+
+def address(context: Any, builder: Any, kind: Any, array: Any, position: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.gep(data, [position], inbounds=True)
+
+
+def _llvm(name: str) -> Emitter:
+    def emit(builder: Any, *operands: Any) -> Any:
+        kind = operands[0].type
+        suffix = f"v{kind.count}{kind.element.intrinsic_name}"
+        signature = ir.FunctionType(kind, [kind] * len(operands))
+        function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.{suffix}")
+        return builder.call(function, operands)
+
+    return emit
+
+
+def _widest(*kinds: Any) -> Any:
+    vectors = [kind for kind in kinds if isinstance(kind, Vector)]
+    return max(vectors, key=lambda kind: kind.rows, default=None)
+
+
+def _broadcasting(emit: Emitter) -> Emitter:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = signature.return_type
+
+        def operand(kind: Any, value: Any, row: int) -> Any:
+            if isinstance(kind, Vector):
+                return builder.extract_value(value, row) if kind.rows > 1 else value
+            return repeat(builder, context.cast(builder, value, kind, result.dtype), result.lanes)
+
+        pairs = list(zip(signature.args, values, strict=True))
+        rows = [
+            emit(builder, *(operand(kind, value, row) for kind, value in pairs))
+            for row in range(result.rows)
+        ]
+        return cgutils.pack_array(builder, rows) if result.rows > 1 else rows[0]
+
+    return lower
+
+
+def _lanewise(emit: Emitter, *kinds: Any) -> Definition:
+    return _widest(*kinds)(*kinds), _broadcasting(emit)
+
+
+def _define_operator(symbol: Any, emit: Emitter) -> None:
+    type_callable(symbol)(lambda _: lambda left, right: _widest(left, right))
+    for kinds in ((Vector, Vector), (Vector, types.Number), (types.Number, Vector)):
+        lower_builtin(symbol, *kinds)(_broadcasting(emit))
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+
+
+def _if_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
+
+
+@instruction
+def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Definition:
+    return _lanewise(_if_less, left, right, then, otherwise)
+
+
+@instruction
+def minimum(_: Any, left: Any, right: Any) -> Definition:
+    """`right` where either is NaN."""
+    return _lanewise(lambda builder, a, b: _if_less(builder, a, b, a, b), left, right)
+
+
+@instruction
+def maximum(_: Any, left: Any, right: Any) -> Definition:
+    """`right` where either is NaN."""
+    return _lanewise(lambda builder, a, b: _if_less(builder, b, a, a, b), left, right)
+
+
+@instruction
+def fma(_: Any, left: Any, right: Any, addend: Any) -> Definition:
+    return _lanewise(_llvm("llvm.fmuladd"), left, right, addend)
+
+
+@instruction
+def absolute(_: Any, vector: Any) -> Definition:
+    return _lanewise(_llvm("llvm.fabs"), vector)
+
+
+@instruction
+def root(_: Any, vector: Any) -> Definition:
+    return _lanewise(_llvm("llvm.sqrt"), vector)
+
+
+def _filled(result: Vector, value: Any) -> Definition:
+    return result(value), _broadcasting(lambda _, vector: vector)
+
+
+@instruction
+def floats(_: Any, scalar: Any) -> Definition:
+    return _filled(FLOATS, scalar)
+
+
+@instruction
+def doubles(_: Any, scalar: Any) -> Definition:
+    return _filled(DOUBLES, scalar)
+
+
+@instruction
+def tile_of(_: Any, vector: Any) -> Definition:
+    return _filled(FLOAT_TILE, vector)
+
+
+def _load(result: Vector, array: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        stored = Vector(array.dtype, result.lanes).register
+        pointer = builder.bitcast(address(context, builder, array, *values), stored.as_pointer())
+        vector = builder.load(pointer, align=1, typ=stored)
+        return vector if array.dtype == result.dtype else builder.fpext(vector, result.register)
+
+    return result(array, types.intp), lower
+
+
+@instruction
+def load(_: Any, array: Any, position: Any) -> Definition:
+    return _load(FLOATS, array)
+
+
+@instruction
+def load_doubles(_: Any, array: Any, position: Any) -> Definition:
+    return _load(DOUBLES, array)
+
+
+@instruction
+def store(_: Any, array: Any, position: Any, vector: Any) -> Definition:
+    """Store a vector, rounded to the array's type."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        value = values[2]
+        if array.dtype != vector.dtype:
+            narrow = builder.fptosi if array.dtype == types.int32 else builder.fptrunc
+            value = narrow(value, ir.VectorType(context.get_value_type(array.dtype), vector.lanes))
+        pointer = address(context, builder, array, *values[:2])
+        builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
+
+    return types.void(array, types.intp, vector), lower
+
+
+@instruction
+def total(_: Any, vector: Any) -> Definition:
+    """The sum of the lanes, in a fixed order."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        sums = values[0]
+        while (half := sums.type.count // 2) >= 1:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            sums = builder.fadd(*(shuffle(builder, sums, sums, lanes) for lanes in (low, high)))
+        return builder.extract_element(sums, _INT32(0))
+
+    return vector.dtype(vector), lower
+
+
+@instruction
+def bits_not_above(_: Any, left: Any, right: Any) -> Definition:
+    """A bit for each lane, set unless left > right. NaN sets it."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_unordered("<=", *values), ir.IntType(left.lanes))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(left, right), lower
