@@ -143,6 +143,8 @@ class Analysis:
     @cached_property
     def structure(self) -> Literal["separate", "continuum"]:
         """Whether rows thin out between the clusters, or the clusters are slices of one cloud."""
+        if self.k > 1 and self.clustering.within_ss <= 1e-12 * self.clustering.total_ss:
+            return "separate"
         sample = self.sample(min(max(TESTED_ROWS, 100 * self.k), 4 * TESTED_ROWS))
         return "separate" if is_separate(sample, self.clustering.settings) else "continuum"
 

@@ -4,6 +4,7 @@ Between separate groups the rows thin out. So look along the line between each t
 centres for a dip: a stretch that holds fewer rows than either end.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,22 +14,32 @@ from kmeld.analysis.samples import Sample, as_points, cluster_means, dense, squa
 from kmeld.arrays import BoolArray, Float64Array, Int64Array
 from kmeld.engine.settings import MetricName, Settings
 
-HALF_WINDOW = 0.2  # of the distance between the two centres
+REACH = 0.22  # of a count, as a part of the distance between the two centres
 MIDDLES = (0.4, 0.5, 0.6)
+LEAST_EVIDENCE = 1.9  # standard errors
+SHALLOWEST = 0.85  # rows in the middles for each row at the ends
+MOST_RATINGS = 11
 DENSE_COLUMNS = 1000
 
 
 class Dip(NamedTuple):
-    """Rows in equal stretches of the line between two centres."""
+    """Smoothed counts of rows on the line between two centres."""
 
     end: float  # at the emptier centre
     middle: float
+    variance: float  # of their difference
+
+    @property
+    def evidence(self) -> float:
+        return (self.end - self.middle) / math.sqrt(self.variance or 1)
 
 
 def is_separate(sample: Sample, settings: Settings) -> bool:
     dips = find_dips(sample, settings.metric, settings.seed)
-    end, middle = np.sum(dips, axis=0) if dips else (0, 0)
-    return bool(end - middle > 2 * np.sqrt(end + middle) and middle < 0.8 * end)
+    if not dips:
+        return False
+    pooled = Dip(*np.sum(dips, axis=0))
+    return bool(pooled.evidence > LEAST_EVIDENCE and pooled.middle < SHALLOWEST * pooled.end)
 
 
 def find_dips(sample: Sample, metric: MetricName, seed: int) -> list[Dip]:
@@ -63,14 +74,15 @@ class _Cloud(NamedTuple):
         positions = np.where(self.labels == b, 1 - self._positions(b, a), self._positions(a, b))
         positions, weights = positions[inside], self.weights[inside]
         if not len(weights):
-            return Dip(0, 0)
+            return Dip(0, 0, 0)
         # In units of rows seen: a heavy row is no more evidence than a light one.
         weights = weights * weights.sum() / (weights @ weights)
 
-        def near(position: float) -> float:
-            return float(weights @ (np.abs(positions - position) < HALF_WINDOW))
+        def near(position: float) -> Float64Array:
+            return weights * np.maximum(1 - np.abs(positions - position) / REACH, 0)
 
-        return Dip(min(near(0), near(1)), min(map(near, MIDDLES)))
+        end, middle = min(near(0), near(1), key=np.sum), min(map(near, MIDDLES), key=np.sum)
+        return Dip(end.sum(), middle.sum(), np.sum((end - middle) ** 2))
 
     def _in_tube(self, a: int, b: int) -> BoolArray:
         """Rows that, slid along the line to its middle, would be on the border of a and b.
@@ -105,8 +117,12 @@ def _spread_over_steps(matrix: Float64Array, rng: np.random.Generator) -> Float6
     spread = matrix.copy()
     for column in spread.T:
         levels, level = np.unique(column, return_inverse=True)
-        if len(levels) > 1:
-            steps = np.diff(levels)
+        steps = np.diff(levels)
+        if 2 < len(levels) <= MOST_RATINGS and steps.max() < 3 * np.median(steps):
+            # People shun some ratings, which is no sign of groups unless the columns agree on it.
+            order = np.argsort(level + rng.random(len(level)))
+            column[order] = np.sort(rng.normal(column.mean(), column.std(), len(column)))
+        elif len(levels) > 1:
             below, above = np.append(steps[0], steps), np.append(steps, steps[-1])
             # A gap much wider than the step on the other side is real, and stays open.
             below, above = np.minimum(below, 2 * above), np.minimum(above, 2 * below)
