@@ -39,16 +39,18 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def is_complete(job: Job, figure: Figure) -> bool:
+    if job.race and figure.slower_than:
+        return True
+    return len(figure.times) >= (job.runs if job.every_seed else 1)
+
+
 def due(job: Job, saved: dict[str, Figure], arguments: argparse.Namespace) -> list[Contender]:
     """Who runs now. Last time's fastest goes first, so that slow peers are stopped early."""
     if arguments.reuse_peers:
         return [contender for contender in job.contenders if contender.is_ours]
     if arguments.fill_peers:
-        done = {
-            name
-            for name, figure in saved.items()
-            if figure.times or (job.race and figure.slower_than)
-        }
+        done = {name for name, figure in saved.items() if is_complete(job, figure)}
         return [c for c in job.contenders if not c.is_ours and c.name not in done]
     times = {name: figure.seconds for name, figure in saved.items() if figure.times}
     return sorted(job.contenders, key=lambda contender: times.get(contender.name, float("inf")))

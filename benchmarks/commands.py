@@ -55,8 +55,7 @@ def command(arguments: list[str], files: Files, never_run: bool = False) -> Call
         with tempfile.TemporaryDirectory() as folder:
             empty_caches = {"NUMBA_CACHE_DIR": folder, "XDG_CACHE_HOME": folder}
             said = run(arguments, folder, empty_caches if never_run else None)
-        if never_run:
-            return Answer(scores={"says it compiles": float("compil" in said.lower())})
-        return Answer()
+        scores = {"says it compiles": float("compil" in said.lower())} if never_run else {}
+        return Answer(scores=scores, in_subprocess=True)
 
     return call

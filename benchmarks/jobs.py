@@ -21,6 +21,7 @@ class Answer:
     n_iter: int | None = None
     scores: Scores = field(default_factory=dict)  # what only the contender can report
     seconds: float | None = None  # for a program that has to time itself
+    in_subprocess: bool = False  # so its memory was not seen
 
 
 Call = Callable[[int], Any]  # the timed part: from a random state to what `Inputs.score` takes

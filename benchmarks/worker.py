@@ -46,7 +46,8 @@ def time_call(call: Any, seed: int, is_first: bool) -> Run:
         seconds = time.perf_counter() - began
     if compilations:  # the small warm-up did not reach every kernel
         return time_call(call, seed, is_first)
-    peak = None if before is None else _resident_bytes("VmHWM") - before
+    is_unseen = before is None or getattr(answer, "in_subprocess", False)
+    peak = None if is_unseen else _resident_bytes("VmHWM") - before
     return Run(getattr(answer, "seconds", None) or seconds, peak, answer)
 
 

@@ -56,7 +56,8 @@ def r_kmeans(work: Workload) -> Call:
             run(["Rscript", "fit.R"], folder)
             output = np.loadtxt(Path(folder, "fit.txt"))
         seconds, labels, centers = np.split(output, [1, 1 + len(work.rows)])
-        return Answer(labels.astype(int), centers.reshape(work.k, -1), seconds=float(seconds[0]))
+        fitted = labels.astype(int), centers.reshape(work.k, -1)
+        return Answer(*fitted, seconds=float(seconds[0]), in_subprocess=True)
 
     return fit
 
