@@ -67,10 +67,7 @@ def test_euclidean_equals_the_reference(case):
 @pytest.mark.parametrize("metric", METRICS[1:])
 @given(case=cases(least_width=4))
 def test_other_metrics_equal_the_reference(metric, case):
-    matrix, *rest = case
-    if metric == "pearson" and sparse.issparse(matrix) and matrix.mean() > 99:
-        matrix = matrix.toarray()  # A sparse row's mean is taken to be small beside its spread.
-    assert_same_as_reference(matrix, *rest, metric=metric, max_iter=12)
+    assert_same_as_reference(*case, metric=metric, max_iter=12)
 
 
 @given(cases(), st.integers(1, 3))

@@ -82,12 +82,12 @@ def label(rows: RowSet, points: Float64Array) -> Labels:
 def measure(rows: RowSet, points: Float64Array, labels: Labels = _EVERY_CENTER) -> Float64Array:
     """Costs in the rows' metric: (n, 1) to the points that labels name, or (n, k) to them all."""
     norms = (np.abs(points) if rows.metric == "manhattan" else np.square(points)).sum(axis=1)
-    costs = np.empty((len(rows), len(points) if labels is _EVERY_CENTER else 1))
+    costs: Float64Array = np.empty((len(rows), len(points) if labels is _EVERY_CENTER else 1))
     fill = partial(exact_costs, rows.rows, points, norms, labels, costs)
     over_spans(fill, len(rows), rows.pass_work * (1 + costs.shape[1] / 4), rows.n_threads)
     if not costs.max(initial=0.0) < np.inf:
         rows.refuse_values()
-    costs = rows.metric_costs(costs)
+    costs = rows.metric_cost(costs)
     if rows.is_spherical:
         if labels is _EVERY_CENTER:
             costs[:, norms == 0] = 1.0

@@ -9,7 +9,8 @@ from functools import lru_cache, partial
 import numpy as np
 
 from kmeld.arrays import BoolArray, Float64Array, Int32Array, Int64Array
-from kmeld.engine.rowset import NO_FLOATS, RowSet
+from kmeld.engine.intake import NO_FLOATS
+from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import over_spans
 from kmeld.kernels.prepare import mark_firsts, project
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from kmeld.arrays import Float64Array, Int32Array, Int64Array, Labels, Matrix
 from kmeld.engine.distances import label
+from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.lloyd import Advance, Progress, Stop, iterate, lloyd
 from kmeld.engine.merging import merge_repeats
-from kmeld.engine.rowset import NO_FLOATS, RowSet
+from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
 from kmeld.engine.sampling import sample_rows
 from kmeld.engine.search import best_of_starts

@@ -92,7 +92,7 @@ class Run:
     def cost(self) -> float:
         """Also leaves each row's unweighted kernel cost in `state.costs`."""
         if self._cost is None:
-            self._cost = self.rows.metric_total(float(self.perform(steps.MEASURE)["cost"]))
+            self._cost = self.rows.metric_cost(float(self.perform(steps.MEASURE)["cost"]))
         return self._cost
 
     def try_starts(self, starts: Float64Array, stop: Stop) -> Starts:

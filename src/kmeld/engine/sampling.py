@@ -4,7 +4,8 @@ import numpy as np
 
 from kmeld.arrays import Float64Array, Int64Array, Matrix
 from kmeld.engine.distances import label, measure
-from kmeld.engine.rowset import NO_FLOATS, RowSet
+from kmeld.engine.intake import NO_FLOATS
+from kmeld.engine.rowset import RowSet
 from kmeld.engine.starts import plus_plus_rows
 
 _LANDMARKS = 16

@@ -35,22 +35,16 @@ def silhouettes(
         rows = rows.weighted(np.array(weights, np.float64))
     rows = rows.drawn()
     queries = np.arange(len(rows)) if of is None else np.asarray(of, np.int64)
-    labels = np.unique(labels, return_inverse=True)[1]
+    labels = np.unique(labels, return_inverse=True)[1].astype(np.int32)
     if len(labels) != len(rows) or len(rows.weights) != len(rows):
         raise ValueError("There must be one label, and one weight, for each row.")
-    sizes, copies = np.bincount(labels, rows.weights), np.minimum(rows.weights, 1.0)
+    sizes, copies = np.bincount(labels, rows.weights).astype(float), np.minimum(rows.weights, 1.0)
     members = np.argsort(labels, kind="stable").astype(np.int32)
     ends = np.cumsum(np.bincount(labels)).astype(np.int32)
     frame, blank = rows.rows.frame, rows.blank()
     unit = frame.scale**2 if rows.is_spherical else frame.scale
     # Real errors are far below the screen's worst case: under 1e-6 of a silhouette with this.
     tolerance = max(1e-3, 64 * frame.error)
-    # What each cluster's sum lacks, or has too much of, by the metric's conventions.
-    surplus = np.zeros(len(sizes))
-    if rows.excess.size:
-        surplus += np.bincount(labels, rows.excess * rows.weights)
-    if blank is not None:
-        surplus -= np.bincount(labels, blank * rows.weights)
     scores = np.zeros(len(queries))
     batch = LANES * max(1, min(16, 2**16 // (LANES * rows.width)))
 
@@ -62,10 +56,9 @@ def silhouettes(
             sums = np.zeros((panels.norms.size, len(sizes)))
             rooted = metric == "euclidean"
             sum_distances(rows.rows, panels, scratch, members, ends, rooted, tolerance, sums)
-            sums = sums[: len(some)] / unit
-            if rows.is_spherical:
-                sums = np.maximum(sums - surplus, 0.0) / 2
-            if blank is not None:
+            sums = rows.metric_cost(sums[: len(some)] / unit)
+            if blank is not None:  # Such rows are at 1 from all, where the kernel makes it 1/2.
+                sums += np.bincount(labels, blank * rows.weights) / 2
                 sums[blank[some]] = sizes
                 sums[np.arange(len(some)), labels[some]] -= (blank * copies)[some]
             scores[start : start + batch] = _score(sums, labels[some], sizes, copies[some])

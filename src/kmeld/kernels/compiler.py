@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -34,11 +35,18 @@ LANES = _vector_lanes()
 
 
 @cache
-def _cache_folder() -> str | None:
-    """A folder named after all the kernels: Numba alone misses edits to a callee's file."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+def _fingerprint(module: str) -> str:
+    """Of a file of kernels and those that it imports: Numba alone misses edits to the latter."""
+    source = Path(__file__).with_name(f"{module}.py").read_bytes()
+    imported = re.findall(rb"^from kmeld\.kernels\.(\w+) import", source, re.MULTILINE)
+    fingerprints = "".join(_fingerprint(name.decode()) for name in imported)
+    return hashlib.sha256(source + fingerprints.encode()).hexdigest()[:16]
+
+
+@cache
+def _cache_folder(module: str) -> str | None:
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("kmeld"))
-    folder = root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}-{LANES}"
+    folder = root / "kernels" / f"{module}-{_fingerprint(module)}-{LANES}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
@@ -51,7 +59,7 @@ def _cache_folder() -> str | None:
 def kernel(function: Function) -> Function:
     """Compile on first call from Python, and keep the result on disk where that is possible."""
     dispatcher = numba.njit(**_OPTIONS)(function)
-    if folder := _cache_folder():
+    if folder := _cache_folder(function.__module__.rpartition(".")[2]):
         configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
         try:
             dispatcher.enable_caching()
@@ -85,6 +93,10 @@ def by_layout(dense: Function, sparse: Callable[..., Any]) -> Function:
 def _chosen_by_types(name: Function, choose: Callable[..., Any], **options: bool) -> Function:
     overload(name, jit_options=_OPTIONS | options, strict=False)(choose)
     return name
+
+
+index: Callable[[Any], int] = numba.int64
+"""Widens a constant or an int32, so that the routine which takes it is compiled only once."""
 
 
 def instruction(definition: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from kmeld.kernels.assign import list_overlaps
-from kmeld.kernels.compiler import LANES, inline, routine
+from kmeld.kernels.compiler import LANES, index, inline, routine
 from kmeld.kernels.panels import group_slots
 from kmeld.kernels.rows import Rows, exact_cost, weight_of
 from kmeld.kernels.screen import panel_costs
@@ -87,8 +87,8 @@ def make_proposed_moves(rows: Rows, state: State) -> int:
     moves, totals, norms, moved = state.moves, state.totals, state.centers.point_norms, 0
     for chunk in range(moves.counts.size):
         for place in range(moves.counts[chunk]):
-            row, target = np.int64(moves.rows[chunk, place]), np.int64(moves.others[chunk, place])
-            home, weight = np.int64(state.bounds.labels[row]), weight_of(rows, row)
+            row, target = index(moves.rows[chunk, place]), index(moves.others[chunk, place])
+            home, weight = index(state.bounds.labels[row]), weight_of(rows, row)
             if totals.counts[home] < 2 or not totals.divisors[home] > weight * (1 + 1e-9):
                 continue
             saved, home_divisor, home_norm = _effect(rows, state, row, home, -weight)

@@ -4,7 +4,7 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
 from kmeld.kernels.assign import nearest_exactly
-from kmeld.kernels.compiler import LANES, kernel
+from kmeld.kernels.compiler import LANES, index, kernel
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.prepare import draw_span
 from kmeld.kernels.rows import Rows, exact_cost, weight_of
@@ -23,8 +23,8 @@ def label_rows(
     first: int,
     last: int,
 ) -> bool:
-    """Label rows by one group of centres, drawing them as it goes. Returns whether all are finite."""
-    listed, found, group = scratch.doubtful, scratch.ranking, np.int64(0)
+    """Draw and label rows, by one group of centres. Returns whether all are finite."""
+    listed, found, group = scratch.doubtful, scratch.ranking, index(0)
     chunk = listed.size - PADDING
     for start in range(first, last, chunk):
         size = min(chunk, last - start)

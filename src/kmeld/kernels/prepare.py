@@ -48,7 +48,7 @@ def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
     for at in range(rows.starts[row], rows.starts[row + 1]):
         screen[at] = rows.values[at] * rows.frame.scale
         cost += gap_cost(rows.values[at], rows.frame.manhattan)
-    return cost
+    return cost - rows.excess[row]
 
 
 _draw_row = by_layout(_draw_dense, _draw_sparse)

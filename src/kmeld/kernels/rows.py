@@ -61,6 +61,7 @@ class SparseRows(NamedTuple):
     values: Float64Array
     columns: Int32Array  # rising within a row
     starts: Int64Array  # (n + 1,)
+    excess: Float64Array  # (n,) taken off each row's costs, in place of a shift
     screen: Float32Array  # as values
     mask: int
     norms: Float32Array
@@ -145,7 +146,7 @@ def _sparse_cost(rows: Any, row: int, point: Float64Array, stretch: float, norm:
                 first += 1
             else:
                 elsewhere += gap_cost(point[j] * stretch, manhattan)
-    return cost + elsewhere
+    return max(cost + elsewhere - rows.excess[row], 0.0)
 
 
 def _add_dense(rows: Any, row: int, weight: float, sums: Float64Array) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int64Array
-from kmeld.kernels.compiler import LANES, kernel, routine
+from kmeld.kernels.compiler import LANES, index, kernel, routine
 from kmeld.kernels.panels import Centers, pack
 from kmeld.kernels.rows import Rows, add_row
 from kmeld.kernels.screen import panel_costs
@@ -78,7 +78,7 @@ def _try_candidates(rows: Rows, seeding: Seeding, scratch: Scratch, first: int, 
         for i in range(size):
             closest[i] = min(closest[i], costs[i, lane])
             listed[i] = start + i
-        panel_costs(rows, seeding.candidates, np.int64(0), listed, size, _TOLERANCE, costs)
+        panel_costs(rows, seeding.candidates, index(0), listed, size, _TOLERANCE, costs)
         left = floats(0.0)
         for i in range(size):
             nearer = minimum(load(costs, i * LANES), closest[i])
@@ -128,5 +128,5 @@ def plus_plus(
         if number == 0:
             _reset(seeding)
         _nominate(rows, seeding, shares[start, number], number == 0)
-        _try_candidates(rows, seeding, scratch, np.int64(0), seeding.span_costs.shape[0])
+        _try_candidates(rows, seeding, scratch, index(0), seeding.span_costs.shape[0])
         chosen[start, number] = _choose(seeding)

@@ -9,7 +9,7 @@ import numpy as np
 
 from kmeld.arrays import Float64Array
 from kmeld.kernels.assign import ROUND_UP, screen_distance
-from kmeld.kernels.compiler import inline, kernel, routine
+from kmeld.kernels.compiler import index, inline, kernel, routine
 from kmeld.kernels.panels import pack, point_cost
 from kmeld.kernels.rows import (
     SCREEN_LIMIT,
@@ -56,7 +56,7 @@ def _recount_if_worn(rows: Rows, state: State, cluster: int) -> None:
         clear_cluster(totals, cluster)
         for row in range(rows.n_rows if any_left else 0):
             if state.bounds.labels[row] == cluster:
-                count_row(rows, totals, row, cluster, np.int64(1))
+                count_row(rows, totals, row, cluster, index(1))
 
 
 @routine
@@ -72,7 +72,7 @@ def tally(rows: Rows, state: State, scratch: Scratch, first: int, last: int) -> 
                 cluster = left[place] if sign < 0 else labels[np.uint32(moved[place])]
                 mine[count], clusters[count] = moved[place], cluster
                 count += np.uint64((first <= cluster) & (cluster < last))
-            for place in range(np.int64(count)):
+            for place in range(index(count)):
                 count_row(rows, state.totals, mine[place], clusters[place], sign)
     for cluster in range(first, last):
         _recount_if_worn(rows, state, cluster)
@@ -85,7 +85,7 @@ def move_row(rows: Rows, state: State, row: int, cluster: int) -> None:
     bounds.labels[row] = cluster
     for sign in range(-1, 2, 2):
         count_row(rows, state.totals, row, left if sign < 0 else cluster, sign)
-    _recount_if_worn(rows, state, np.int64(left))
+    _recount_if_worn(rows, state, index(left))
     chunk, i = divmod(row, bounds.upper.shape[1])
     bounds.upper[chunk, i] = np.inf
     bounds.lower[chunk, state.centers.group_of[left], i] = 0.0
@@ -156,7 +156,7 @@ def center_of(rule: int, sums: Float64Array, weight: float, point: Float64Array)
         level /= sums.size
     for j in range(sums.size):
         point[j] = sums[j] - level
-    divisor = weight if rule == MEAN else np.sqrt(point_cost(point, point, 0.0, np.bool_(False)))
+    divisor = weight if rule == MEAN else np.sqrt(point_cost(point, point, 0.0, False))
     if not divisor > 1e-12 * weight:  # Opposite directions have no mean.
         return 0.0
     for j in range(sums.size):
@@ -169,7 +169,7 @@ def recenter(frame: Frame, state: State, point: Float64Array, first: int, last: 
     """Recompute the centres in the slots from `first` up to `last` whose rows have changed."""
     totals = state.totals
     for slot in range(first, last):
-        center = np.int64(state.centers.center_at[slot])
+        center = index(state.centers.center_at[slot])
         totals.shifts[center] = 0.0
         if totals.changed[center] and totals.counts[center] > 0:
             divisor = center_of(state.rule, totals.sums[center], totals.weights[center], point)
