@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -171,10 +172,24 @@ class Model:
         centers = np.array(content["centers"], dtype=np.float64)
         names = tuple(content["names"])
         if (
-            centers.shape[1:] != (len(preparation.features),)
+            not all(map(_is_sound, encoders))
+            or centers.shape[1:] != (len(preparation.features),)
             or not np.isfinite(centers).all()
             or len(names) not in (0, len(centers))
             or content["metric"] not in get_args(MetricName)
         ):
             raise ValueError("the parts of the model do not fit together")
         return cls(preparation, centers, content["metric"], names, content["decimal"])
+
+
+def _is_sound(encoder: object) -> bool:
+    """Whether its lists are of one length, with distinct names and finite numbers."""
+    lists = {key: value for key, value in vars(encoder).items() if isinstance(value, list)}
+    names = [lists.pop(key) for key in ("columns", "levels", "items", "terms") if key in lists]
+    return (
+        len({len(each) for each in (*names, *lists.values())}) <= 1
+        and all(
+            len({name for name in each if isinstance(name, str)}) == len(each) for each in names
+        )
+        and all(math.isfinite(number) for each in lists.values() for number in each)
+    )

@@ -101,7 +101,7 @@ def _records(text: bytes, name: str, separator: str, quoting: bool) -> Iterator[
     reader = csv.reader(
         chain(lines, [_END]),
         delimiter=separator,
-        skipinitialspace=separator == " " or f'{separator} "'.encode() in text[:100_000],
+        skipinitialspace=separator == " " or _pads_quotes(text, separator),
         quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
     )
     line = 1
@@ -115,6 +115,12 @@ def _records(text: bytes, name: str, separator: str, quoting: bool) -> Iterator[
             )
         yield Record(line, cells)
         line = reader.line_num + 1
+
+
+def _pads_quotes(text: bytes, separator: str) -> bool:
+    """Whether a space follows each separator, even before a quoted cell: a, "b, c"."""
+    head, mark = text[:100_000], separator.encode()
+    return mark + b' "' in head and head.count(mark + b" ") > 0.9 * head.count(mark)
 
 
 def _quotes_cells(text: bytes, name: str, separator: str) -> bool:
@@ -190,9 +196,8 @@ def _regular_rows(text: bytes, separator: str, layout: Layout) -> pl.DataFrame |
     for _ in range(layout.first_line - 1):
         start = text.find(b"\n", start) + 1
     head = text[: start + 100_000]
-    if (
-        head.count(b"\r") != head.count(b"\r\n") + head.endswith(b"\r")
-        or f'{separator} "'.encode() in head
+    if head.count(b"\r") != head.count(b"\r\n") + head.endswith(b"\r") or _pads_quotes(
+        text, separator
     ):
         return None
     try:

@@ -48,8 +48,7 @@ class Terms:
             .sort("term")
         )
         idf = np.log((1 + n) / (1 + kept["count"].to_numpy())) + 1
-        weights = idf.tolist() if weighting == "tfidf" else []
-        return cls(documents.name, weighting, kept["term"].to_list(), weights)
+        return cls(documents.name, weighting, kept["term"].to_list(), idf.tolist())
 
     @property
     def columns(self) -> Sequence[str]:

@@ -17,7 +17,7 @@ from scipy import sparse
 from kmeld.arrays import BoolArray, Matrix
 from kmeld.errors import InputError
 from kmeld.tables.limits import check_memory
-from kmeld.tables.statistics import content_of, exactly, signed_root
+from kmeld.tables.statistics import content_of, signed_root
 from kmeld.tables.table import Table
 from kmeld.tables.wording import counted, listed, quoted
 
@@ -68,7 +68,7 @@ class Numbers:
         for name, root, fill, center, scale in zip(
             self.columns, self.root, self.fill, self.center, self.scale, strict=True
         ):
-            value = signed_root(exactly(name)) if root else exactly(name)
+            value = signed_root(pl.col(name)) if root else pl.col(name)
             features.append((value.fill_null(fill) - center) / scale)
         usable = values.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         gaps = {c.name: n for c in values if (n := c.null_count() - int((~usable).sum()))}
@@ -89,7 +89,11 @@ class Numbers:
                     f"{table.name}, {table.place(row)}: {quoted(column[row])} in column "
                     f'"{name}" is not a number, and the model needs one. Correct it.'
                 )
-        return pl.DataFrame([table.values[name].cast(pl.Float64) for name in self.columns])
+        columns = [table.values[name] for name in self.columns]
+        is_unscaled = not any(self.center) and set(self.scale) == {1}
+        if is_unscaled and all(c.dtype == pl.Float32 and not c.has_nulls() for c in columns):
+            return pl.DataFrame(columns)  # embeddings, which would only double in size
+        return pl.DataFrame(columns).cast(pl.Float64)
 
 
 class _OneColumn:

@@ -15,7 +15,7 @@ from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.limits import check_columns
 from kmeld.tables.parsing import parse
-from kmeld.tables.table import NOTHING, Expected, Table, column_names
+from kmeld.tables.table import NOTHING, Expected, Table, column_names, literal_name
 
 
 def from_object(source: Any, name: str, options: Options, expected: Expected = NOTHING) -> Table:
@@ -46,6 +46,8 @@ def from_frame(
     if frame.is_empty():
         raise InputError(f"{name} has no rows. Give some data.")
     check_columns(name, frame.width)
+    frame = frame.clone()
+    frame.columns = list(map(literal_name, frame.columns))
     return parse(Table(name, frame, frame, is_typed=True), options, expected)
 
 

@@ -59,7 +59,8 @@ def find_layout(
     if type(options.header) is int and options.header:
         for record in records:
             if record.line == options.header:
-                return Layout(_fitted(record.cells, width), record.line + 1, width, reach)
+                header = _fitted(record.cells, width)
+                return Layout(header, record.line + 1, max(width, len(header)), reach)
         raise InputError(f"{name} has no header in {word} {options.header}. Pass another --header.")
 
     numeric = _number_columns(body, width)

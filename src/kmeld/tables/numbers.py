@@ -76,11 +76,11 @@ class Spelled:
     def witness(self) -> DecimalMark | None:
         """The decimal mark that the column's own cells show, if they show one."""
         for mark in self.plain:
-            for cells in (self.text.head(1000), self.text):
-                marked = cells.filter(cells.str.contains(mark, literal=True))
-                if not marked.str.contains(_TWO_WAYS).all():
-                    return mark
-            return None
+            first = [cell for cell in self.text.head(50).to_list() if cell and mark in cell]
+            if not all(re.match(_TWO_WAYS, cell) for cell in first):
+                return mark
+            marked = self.text.filter(self.text.str.contains(mark, literal=True))
+            return None if marked.str.contains(_TWO_WAYS).all() else mark
         points, commas = (
             self._parts["digits"].str.contains(_spelling(m)).sum() for m in (".", ",")
         )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -14,6 +15,7 @@ from kmeld.tables.table import Expected, Table
 from kmeld.tables.wording import counted, option, quoted
 
 _EXACT_IN_FLOAT = 2**53
+_LARGEST = 1e140  # so that sums of squares stay finite
 
 
 def parse(table: Table, options: Options, expected: Expected) -> Table:
@@ -68,7 +70,8 @@ class _Parser:
                 return _text(_simplest(self.table.cells[name]))
             self.faults[name] = f"{cell}. Correct it, or pass {option('--ignore', name)}."
         numbers = self._finite(numbers)
-        if not all((part == part.floor()).all() for part in (numbers.head(100), numbers)):
+        has_fraction = any(value and value % 1 for value in numbers.head(50).to_list())
+        if has_fraction or not (numbers == numbers.floor()).all():
             return numbers
         is_huge = (numbers.abs() >= _EXACT_IN_FLOAT).any()
         if text.str.contains(r"^[0-9]{16,}$" if is_huge else r"^0[0-9]+$").any():
@@ -91,14 +94,17 @@ class _Parser:
         return "."
 
     def _finite(self, numbers: pl.Series) -> pl.Series:
-        if numbers.is_finite().all():
+        # NaN shows in the sum. These cost far less than an expression, which wide tables feel.
+        bounds: tuple[Any, ...] = (numbers.min(), numbers.max(), numbers.sum())
+        if all(abs(value or 0) < _LARGEST for value in bounds):
             return numbers
-        if len(rows := numbers.is_infinite().arg_true()):
+        is_sound = numbers.cast(pl.Float64).abs() < _LARGEST
+        if len(rows := (~is_sound & numbers.is_not_nan()).arg_true()):
             self.faults[numbers.name] = (
-                f"{self._cell(numbers.name, rows[0])} is infinite. Correct it, empty the cell, or "
-                f"pass {option('--ignore', numbers.name)}."
+                f"{self._cell(numbers.name, rows[0])} is infinite or too large. Correct it, empty "
+                f"the cell, or pass {option('--ignore', numbers.name)}."
             )
-        return numbers.set(~numbers.is_finite().fill_null(True), None)
+        return numbers.set(~is_sound.fill_null(True), None)
 
     def _cell(self, name: str, row: int) -> str:
         table = self.table

@@ -12,11 +12,10 @@ from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Encoder, Items, Numbers, Vectors
 from kmeld.tables.preparation import Kind, Preparation, Treatment
 from kmeld.tables.roles import Named, Role, are_coordinates, has_few, roles_of
-from kmeld.tables.statistics import ColumnStatistics
+from kmeld.tables.statistics import SKEW_LIMIT, ColumnStatistics
 from kmeld.tables.table import Table
 from kmeld.tables.wording import listed, option
 
-_SKEW_LIMIT = 2.0
 _REASONS: Mapping[Role, str] = {
     "number": "a number",
     "category": "a category",
@@ -125,7 +124,7 @@ def _fit_numbers(
         if scale == "none" or (scale == "auto" and c.is_flag):
             fitted = (False, c.mean, 0.0, 1.0)
             action, change = "as it is", "--scale standard"
-        elif scale == "auto" and c.skew > _SKEW_LIMIT:
+        elif scale == "auto" and c.skew > SKEW_LIMIT:
             fitted = (True, c.root_mean, c.root_mean, c.root_deviation or 1.0)
             action, change = "square root, then standardised", "--scale standard"
         else:

@@ -10,6 +10,7 @@ import polars as pl
 
 Content = Literal["number", "text", "date", "vector", "items", "other"]
 
+SKEW_LIMIT = 2.0
 _DATE = (
     r"^(?:\d{4}([-/.]\d\d?){2}|(\d\d?[-/.]){2}\d{2,4}|\d{4}-\d\d|\d\d?[ -]\p{L}{3,9}\.?[ -]\d{2,4}"
     r"|\p{L}{3,9}\.? \d\d?, \d{4}|\d\d?:\d\d[:.\d]*)(?:[ T][\d:.+\-Z ]*(?:[AP]M|UTC)?)?$"
@@ -65,29 +66,28 @@ def content_of(dtype: pl.DataType) -> Content:
     return "other"
 
 
-def exactly(name: str) -> pl.Expr:
-    """The column of that name. `pl.col` would take "*" or "^a$" for a pattern."""
-    if name == "*" or (name.startswith("^") and name.endswith("$")):
-        return pl.col(f"^{pl.escape_regex(name)}$")
-    return pl.col(name)
-
-
 def signed_root(value: pl.Expr) -> pl.Expr:
     return value.abs().sqrt() * value.sign()
 
 
-def gather(values: pl.LazyFrame, weight: str | None = None) -> list[ColumnStatistics]:
+def gather(
+    values: pl.LazyFrame,
+    weight: str | None = None,
+    engine: Literal["in-memory", "streaming"] = "in-memory",
+) -> list[ColumnStatistics]:
     """Statistics of every column. A row of whole weight w counts as w rows in the moments."""
     contents = {name: content_of(dtype) for name, dtype in values.collect_schema().items()}
     found: dict[str, dict[str, Any]] = {name: {} for name in contents}
-    weights = None if weight is None else exactly(weight).cast(pl.Float64)
-    for questions in (_first_questions, _second_questions):
+    weights = None if weight is None else pl.col(weight).cast(pl.Float64)
+    for questions in (_first_questions, _second_questions, _third_questions):
         asked = [
             (name, key, expression)
             for name, content in contents.items()
-            for key, expression in questions(exactly(name), content, weights, found[name]).items()
+            for key, expression in questions(pl.col(name), content, weights, found[name]).items()
         ]
-        answers = values.select(e.alias(str(i)) for i, (_, _, e) in enumerate(asked)).collect()
+        answers = values.select(e.alias(str(i)) for i, (_, _, e) in enumerate(asked)).collect(
+            engine=engine
+        )
         for (name, key, _), answer in zip(asked, answers, strict=True):
             if (value := answer.item()) is not None and value == value:
                 found[name][key] = value
@@ -127,10 +127,18 @@ def _second_questions(
         questions["steps_of_one"] = (steps == 1).sum()
     if known["low"] >= 0 and known.get("deviation"):
         score = (number - known["mean"]) / known["deviation"]
-        questions["skew"] = _mean(score**3, weights) / _mean(score**2, weights) ** 1.5
-        questions["root_mean"] = _mean(number.sqrt(), weights)
-        questions["root_deviation"] = _deviation(number.sqrt(), weights)
+        weighted = _mean(score**3, weights) / _mean(score**2, weights) ** 1.5
+        questions["skew"] = number.skew() if weights is None else weighted
     return questions
+
+
+def _third_questions(
+    column: pl.Expr, content: Content, weights: pl.Expr | None, known: dict[str, Any]
+) -> dict[str, pl.Expr]:
+    if known.get("skew", 0) <= SKEW_LIMIT:
+        return {}
+    root = column.cast(pl.Float64).sqrt()
+    return {"root_mean": _mean(root, weights), "root_deviation": _deviation(root, weights)}
 
 
 def _mean(number: pl.Expr, weights: pl.Expr | None) -> pl.Expr:

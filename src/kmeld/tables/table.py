@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -81,9 +82,13 @@ class Table:
     def noting(self, note: str) -> Table:
         return replace(self, notes=(*self.notes, note))
 
+    @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(self.cells.columns)
+
     def find(self, name: str) -> str | None:
         """The column of that name, or the only one that differs by case or spacing."""
-        if name in self.cells:
+        if name in self._names:
             return name
         close = [column for column in self.cells.columns if _folded(column) == _folded(name)]
         return close[0] if len(close) == 1 else None
@@ -165,7 +170,12 @@ def column_names(header: Iterable[object]) -> list[str]:
         if not name:
             name = unused_name(f"column_{position}", given) if any(given) else f"column_{position}"
         names[unused_name(name, [*names, *given]) if name in names else name] = None
-    return list(names)
+    return list(map(literal_name, names))
+
+
+def literal_name(name: str) -> str:
+    """Polars takes the names "*" and "^...$" for patterns, but not with a space after them."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
 
 
 def _folded(name: str) -> str:

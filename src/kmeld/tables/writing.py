@@ -78,10 +78,10 @@ def write_csv(blocks: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes], sty
     """Write blocks of rows, each with its added columns. Returns how many cells were escaped."""
     escaped = 0
     for number, (table, added) in enumerate(blocks):
-        columns = []
+        columns, numbers = [], _all_numbers(table)
         for column in chain(table.cells, added):
             column = _flat(column)
-            if column.dtype == pl.String and not _is_all_numbers(table, column.name):
+            if column.dtype == pl.String and column.name not in numbers:
                 column, count = _escaped(column)
                 escaped += count
             columns.append(column)
@@ -100,12 +100,13 @@ def write_csv(blocks: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes], sty
     return escaped
 
 
-def _is_all_numbers(table: Table, name: str) -> bool:
-    return (
-        name in table.values
-        and table.values[name].dtype.is_numeric()
-        and table.values[name].null_count() == table.cells[name].null_count()
-    )
+def _all_numbers(table: Table) -> set[str]:
+    """The columns in which every cell is a number or empty."""
+    return {
+        values.name
+        for cells, values in zip(table.cells, table.values, strict=True)
+        if values.dtype.is_numeric() and values.null_count() == cells.null_count()
+    }
 
 
 def _escaped(text: pl.Series) -> tuple[pl.Series, int]:
