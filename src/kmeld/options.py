@@ -46,7 +46,7 @@ class Options:
     truth: str | None = None
     weight: str | None = None
     scale: Scale = "auto"
-    text: str | None = None
+    text: tuple[str, ...] = ()
     weighting: Weighting = "tfidf"
 
     format: Format | None = None
@@ -83,9 +83,9 @@ class Options:
         for name in given.keys() & {"k", "n_init", "header"}:
             if isinstance(given[name], str) and given[name].isdecimal():
                 given[name] = int(given[name])
-        for name in given.keys() & {"columns", "ignore"}:
+        for name in given.keys() & {"columns", "ignore", "text"}:
             given[name] = _names(given[name])
-        for name in given.keys() & {"truth", "weight", "text", "place"}:
+        for name in given.keys() & {"truth", "weight", "place"}:
             given[name] = str(given[name])
         if isinstance(given.get("header"), str):
             given["header"] = _HEADER_WORDS.get(given["header"].lower(), given["header"])

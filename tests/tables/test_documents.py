@@ -59,6 +59,16 @@ def test_tokens(text, expected):
     assert tokens(pl.Series([text]))[0].to_list() == expected
 
 
+def test_a_title_and_a_body_are_one_document():
+    columns = {
+        "title": ["red 2004", None, "hen 2004", None],
+        "body": ["fox", "red hen", "fox", None],
+    }
+    data = load_dataset(columns, Options.of(text="title,body"))
+    assert data.features == ("fox", "hen", "red")
+    assert (data.matrix.toarray() > 0).tolist() == [[1, 0, 1], [0, 1, 1], [1, 1, 0]]
+
+
 def test_empty_documents_stay_unassigned():
     data = load_dataset(["red fox", None, "red hen", "", "the of", "fox hen"], Options())
     assert data.positions.tolist() == [0, 2, 5]
@@ -88,4 +98,4 @@ def test_documents_outrank_a_lone_rating_but_not_measures():
     assert load_dataset(columns, Options()).kind == "text"
     columns["price"] = RNG.uniform(size=60)
     assert load_dataset(columns, Options()).kind == "table"
-    assert load_dataset(columns, Options(text="review")).kind == "text"
+    assert load_dataset(columns, Options.of(text="review")).kind == "text"

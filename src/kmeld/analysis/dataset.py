@@ -15,7 +15,7 @@ from kmeld.engine.settings import Settings
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.cautions import cautions
-from kmeld.tables.documents import Terms, plain
+from kmeld.tables.documents import Terms, joined, plain
 from kmeld.tables.planning import plan
 from kmeld.tables.preparation import Kind, Preparation
 from kmeld.tables.reading import read
@@ -113,22 +113,23 @@ class Dataset:
     @cached_property
     def documents(self) -> pl.Series | None:
         """(n,) the texts that were clustered, or that lie beside the embeddings, without HTML."""
-        if self.kind == "text":
-            return plain(self.table.labels(self.preparation.columns[0]))
-        texts = self._columns_of("text")
-        if self.kind != "embeddings" or not texts:
-            return None
-        return plain(self.table.labels(self.named.text or max(texts, key=lambda c: c.length).name))
+        return plain(joined(self.table, self._text_columns)) if self._text_columns else None
 
     @cached_property
     def words(self) -> Words | None:
         """The terms by which to describe clusters of documents."""
         if self.kind == "text":
             return Words(self.features, self.matrix)
-        if self.documents is None:
+        if not self._text_columns:
             return None
-        terms = Terms.fit(self.documents, self.options.weighting)
+        terms = Terms.fit(self.table, self._text_columns, self.options.weighting)
         return Words(tuple(terms.terms), terms.encode(self.table).matrix[self.positions])
+
+    @property
+    def _text_columns(self) -> tuple[str, ...]:
+        if self.kind == "embeddings":
+            return self.named.text or tuple(column.name for column in self._columns_of("text"))
+        return self.preparation.columns if self.kind == "text" else ()
 
     @cached_property
     def name_column(self) -> str | None:

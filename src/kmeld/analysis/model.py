@@ -185,6 +185,8 @@ class Model:
 def _is_sound(encoder: object) -> bool:
     """Whether its lists are of one length, with distinct names and finite numbers."""
     lists = {key: value for key, value in vars(encoder).items() if isinstance(value, list)}
+    if "terms" in lists:
+        del lists["columns"]  # joined into one document
     names = [lists.pop(key) for key in ("columns", "levels", "items", "terms") if key in lists]
     return (
         len({len(each) for each in (*names, *lists.values())}) <= 1

@@ -20,7 +20,7 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "truth": (str, "COL", "Known classes: left out of the fit, compared afterwards."),
     "weight": (str, "COL", "How much each row counts."),
     "scale": (str, "HOW", "auto (the default), standard (z-scores) or none."),
-    "text": (str, "COL", "Cluster the documents in this column."),
+    "text": (list[str], "COL", "Cluster the documents in this column, or in A,B joined."),
     "weighting": (str, "HOW", "For terms: tfidf (the default), tf or binary."),
     "format": (str, "KIND", "table, baskets, named-baskets or unnamed-baskets."),
     "sheet": (str, "NAME", "The workbook's sheet, by name or by number from 1."),

@@ -27,18 +27,20 @@ _WORD = rf"[\p{{L}}\p{{M}}\p{{N}}--[{_UNSPACED}]]{{2,}}"
 class Terms:
     """A document's terms, weighted, in a row of unit length."""
 
-    column: str
+    columns: Sequence[str]
     weighting: Weighting
     terms: Sequence[str]
     idf: Sequence[float]
 
     @classmethod
-    def fit(cls, documents: pl.Series, weighting: Weighting) -> Terms:
+    def fit(cls, table: Table, columns: Sequence[str], weighting: Weighting) -> Terms:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+        documents = joined(table, columns)
         n = documents.count()
         counts = tokens(documents).list.unique().explode().drop_nulls().alias("term").value_counts()
         counts = counts.filter(~pl.col("term").is_in(sorted(ENGLISH_STOP_WORDS)))
+        counts = counts.filter(pl.col("term").str.contains(r"\p{L}"))
         # Among a handful of documents, a term in more than half may still be a topic.
         most = n // 2 if n >= 20 else max(n - 1, 2)
         kept = (
@@ -48,18 +50,14 @@ class Terms:
             .sort("term")
         )
         idf = np.log((1 + n) / (1 + kept["count"].to_numpy())) + 1
-        return cls(documents.name, weighting, kept["term"].to_list(), idf.tolist())
-
-    @property
-    def columns(self) -> Sequence[str]:
-        return (self.column,)
+        return cls(list(columns), weighting, kept["term"].to_list(), idf.tolist())
 
     @property
     def features(self) -> Sequence[str]:
         return self.terms
 
     def encode(self, table: Table) -> Encoded:
-        matrix, _ = count_matrix(tokens(table.labels(self.column)), self.terms)
+        matrix, _ = count_matrix(tokens(joined(table, self.columns)), self.terms)
         weights = matrix.data.astype(np.float64)
         if self.weighting == "binary":
             weights[:] = 1
@@ -72,6 +70,13 @@ class Terms:
 
     def originals(self, table: Table) -> Matrix:
         return self.encode(table).matrix
+
+
+def joined(table: Table, columns: Sequence[str]) -> pl.Series:
+    """Each row's document: its cells in these columns, such as a title and a body."""
+    parts = pl.DataFrame([table.labels(name) for name in columns])
+    whole = pl.concat_str(pl.all(), separator="\n", ignore_nulls=True).replace("", None)
+    return parts.select(whole).to_series()
 
 
 def plain(documents: pl.Series) -> pl.Series:

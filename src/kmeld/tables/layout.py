@@ -182,7 +182,7 @@ def _is_units(record: Record, numeric: Sequence[int]) -> bool:
 
 
 def _names_columns(record: Record, options: Options, expected: Expected) -> bool:
-    named = {options.truth, options.text, options.weight, options.place, *expected.columns}
+    named = {options.truth, options.weight, options.place, *options.text, *expected.columns}
     return bool(named & set(record.filled))
 
 

@@ -39,7 +39,7 @@ def plan(
     free = [c for c in statistics if c.name not in aside]
     chosen = _choose(table, free, roles, named)
 
-    numbers = [c for c in chosen if c.content == "number" and c.name != named.text]
+    numbers = [c for c in chosen if c.content == "number" and roles[c.name] != "text"]
     is_embedding = options.scale == "auto" and are_coordinates(numbers)
     encoders: list[Encoder] = []
     done: dict[str, Treatment] = {}
@@ -47,10 +47,22 @@ def plan(
         encoder, treatments = _fit_numbers(numbers, "none" if is_embedding else options.scale)
         encoders.append(encoder)
         done |= {each.column: each for each in treatments}
+    if texts := [c for c in chosen if roles[c.name] == "text"]:
+        encoders.append(Terms.fit(table, [c.name for c in texts], options.weighting))
+        action = f"terms, weighted by {options.weighting}"
+        done |= {
+            c.name: Treatment(c.name, "text", True, action, "--weighting", c.missing) for c in texts
+        }
     for column in chosen:
         if column.name not in done:
-            other, done[column.name] = _fit_other(table, column, roles[column.name], options)
+            other, done[column.name] = _fit_other(table, column)
             encoders.append(other)
+    for each in encoders:
+        if not each.features:
+            raise InputError(
+                f'{table.name}: the rows of column "{each.columns[0]}" have no words or items in '
+                "common, so there is nothing to group them by. Give more rows."
+            )
     for column in statistics:
         if column.name not in done:
             done[column.name] = _leave_out(column, roles[column.name], named)
@@ -83,14 +95,14 @@ def _choose(
 
     if vectors := having("vector"):
         return vectors[:1]
-    if named.text is not None:
+    if named.text:
         if are_coordinates(having("number")):
             return having("number")
-        return [c for c in free if c.name == named.text] or _nothing(table, roles, named)
+        return [c for c in free if c.name in named.text] or _nothing(table, roles, named)
     for column in free:
         if column.name in table.faults and roles[column.name] not in ("identifier", "empty"):
             raise InputError(table.faults[column.name])
-    contents = having("items")[:1] or sorted(having("text"), key=lambda c: -c.length)[:1]
+    contents = having("items")[:1] or having("text")
     # A lone class or star rating beside documents is a label, and the documents are the data.
     if contents and len(having("number")) == 1 and has_few(having("number")[0], 10):
         return contents
@@ -135,12 +147,11 @@ def _fit_numbers(
     return Numbers(*map(list, zip(*parameters, strict=True))), treatments
 
 
-def _fit_other(
-    table: Table, column: ColumnStatistics, role: Role, options: Options
-) -> tuple[Encoder, Treatment]:
+def _fit_other(table: Table, column: ColumnStatistics) -> tuple[Encoder, Treatment]:
     name, values = column.name, table.values[column.name]
     change = option("--ignore", name)
     encoder: Encoder
+    role: Role
     if column.content == "vector":
         lengths = values.arr.len() if isinstance(values.dtype, pl.Array) else values.list.len()
         encoder = Vectors(name, lengths.filter(lengths > 0).mode().max() or 1)  # type: ignore[arg-type]
@@ -148,19 +159,11 @@ def _fit_other(
     elif column.content == "items":
         encoder = Items(name, values.explode().drop_nulls().unique().sort().to_list())
         role, action, change = "items", "a 0/1 column for each item", "--format table"
-    elif role == "text":
-        encoder = Terms.fit(table.labels(name), options.weighting)
-        action, change = f"terms, weighted by {options.weighting}", "--weighting"
     else:
         counts = table.labels(name).drop_nulls().alias("level").value_counts().sort("level")
         shares = counts["count"] / counts["count"].sum()
         encoder = Category(name, counts["level"].to_list(), shares.to_list())
         role, action = "category", "an indicator for each category"
-    if not encoder.features:
-        raise InputError(
-            f'{table.name}: the rows of column "{name}" have no words or items in common, so '
-            "there is nothing to group them by. Give more rows."
-        )
     return encoder, Treatment(name, role, True, action, change, column.missing)
 
 

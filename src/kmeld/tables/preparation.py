@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from kmeld.arrays import Matrix
@@ -86,10 +87,13 @@ class Preparation:
     def _matched(self, table: Table) -> Table:
         """The table with its columns spelled as they were in the fit."""
         found = {name: table.find(name) for name in self.columns}
-        if len(found) == 1 and None in found.values():
-            # Bare documents and baskets have no column names of their own.
-            bare = {"text": table.documents, "baskets": table.find("items")}
-            found = dict.fromkeys(found, bare.get(self.kind))
+        # Bare documents and baskets have no column names of their own.
+        bare = {"text": table.documents, "baskets": table.find("items")}.get(self.kind)
+        if bare is not None and None in found.values():
+            first, *others = self.columns
+            blanks = [pl.lit(None, pl.String).alias(name) for name in others]
+            values = table.values.select(pl.col(bare).alias(first), *blanks)
+            return replace(table, cells=values, values=values)
         if absent := [name for name, match in found.items() if match is None]:
             raise InputError(
                 f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: "

@@ -35,20 +35,23 @@ class Named:
     ignore: tuple[str, ...] = ()
     truth: str | None = None
     weight: str | None = None
-    text: str | None = None
+    text: tuple[str, ...] = ()
     place: str | None = None
 
     @classmethod
     def of(cls, table: Table, options: Options) -> Named:
         single = {
             key: table.column(name, f"--{key}")
-            for key in ("truth", "weight", "text", "place")
+            for key in ("truth", "weight", "place")
             if (name := getattr(options, key)) is not None
         }
-        if table.documents is not None:
-            single.setdefault("text", table.documents)
-        columns = table.columns(options.columns, "--columns")
-        return cls(columns, table.columns(options.ignore, "--ignore"), **single)
+        bare = () if table.documents is None else (table.documents,)
+        return cls(
+            columns=table.columns(options.columns, "--columns"),
+            ignore=table.columns(options.ignore, "--ignore"),
+            text=table.columns(options.text, "--text") or bare,
+            **single,
+        )
 
     @property
     def set_aside(self) -> Mapping[str, tuple[str, str]]:
@@ -74,9 +77,7 @@ def roles_of(statistics: Sequence[ColumnStatistics], table: Table, named: Named)
     aside = named.set_aside
     numbers = [c for c in statistics if roles[c.name] == "number" and c.name not in aside]
     roles |= dict.fromkeys(_class_codes(numbers), "category")
-    if named.text is not None:
-        roles[named.text] = "text"
-    return roles
+    return roles | dict.fromkeys(named.text, "text")
 
 
 def _role(column: ColumnStatistics, is_code: bool) -> Role:
