@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from kmeld.analysis.dataset import Dataset
-from kmeld.analysis.elbow import LOOK_AHEAD, elbow_merits, probes_beyond, reach_of_groups
-from kmeld.analysis.samples import sample_by_cluster
+from kmeld.analysis.elbow import LOOK_AHEAD, Ranking, probes_beyond, rank_elbows, reach_of_groups
+from kmeld.analysis.ladder import Ladder
+from kmeld.analysis.samples import cluster_means, sample_by_cluster
+from kmeld.analysis.structure import TESTED_ROWS, each_is_apart
+from kmeld.analysis.topics import rank_by_stability
 from kmeld.arrays import Float64Array, Labels, Matrix
-from kmeld.engine.problem import Problem
+from kmeld.engine.distances import own_distances
 from kmeld.engine.sampling import weighted_sample
 from kmeld.engine.settings import Settings
 from kmeld.engine.silhouette import silhouettes
@@ -25,9 +29,9 @@ Progress = Callable[[str, int, int | None], None]
 
 USUAL_MOST = 25
 SWEPT_ROWS = (4000, 12_000)
-SWEPT_CELLS = 1_000_000
+SWEPT_CELLS = 300_000
 STAGE = "Trying numbers of clusters"
-SILHOUETTE_ROWS = 2000
+SILHOUETTE_ROWS = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,24 +44,16 @@ class Sweep:
     n_rows: int  # that `matrix` stands for
     costs: Mapping[int, float]
     labels: Mapping[int, Labels]
-    merits: Mapping[int, float]  # of the candidates; the highest is the pick
+    ranking: Ranking
     by_stability: bool = False
 
     @property
-    def ranking(self) -> list[int]:
-        return sorted(self.merits, key=lambda k: (-self.merits[k], k))
-
-    @property
     def pick(self) -> int:
-        return self.ranking[0]
+        return self.ranking.pick
 
     @property
     def runner_up(self) -> int | None:
-        return self.ranking[1] if len(self.merits) > 1 else None
-
-    @property
-    def is_clear(self) -> bool:
-        return True
+        return self.ranking.runner_up
 
     @property
     def is_sampled(self) -> bool:
@@ -76,7 +72,9 @@ class Sweep:
                     calinski_harabasz(self.costs[1], self.costs[k], n, k) for k in ks
                 ],
                 "silhouette": [self._silhouette(k) for k in ks],
-                "stability" if self.by_stability else "elbow": [self.merits.get(k) for k in ks],
+                "stability" if self.by_stability else "elbow": [
+                    self.ranking.merits.get(k) for k in ks
+                ],
             },
         ).cast({pl.Null: pl.Float64})
 
@@ -104,27 +102,80 @@ def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress
     progress(STAGE, 0, None)
     n, k_max = len(dataset.positions), dataset.options.k_max
     allowed = _allowed(n, settings, k_max)
-    plain = Settings(metric=settings.metric, seed=settings.seed, n_threads=settings.n_threads)
-    matrix, weights, problem = _rows_to_sweep(dataset, plain)
-    costs, labels = {1: float(problem.total_cost)}, {}
+    plain = Settings(settings.metric, "fast", seed=settings.seed, n_threads=settings.n_threads)
+    matrix, weights = _rows_to_sweep(dataset, settings.seed)
+    ladder = Ladder(matrix, weights, plain)
+    most = min(allowed[-1], _most_worth_trying(matrix, n, ladder.problem.n_distinct))
+    usual = min(USUAL_MOST, max(math.isqrt(n), 4))
+    top = min(max(min(k_max or usual, 2 * USUAL_MOST), allowed[0]), most)
+    if top < max(allowed[0], 2):
+        only = Ranking(allowed[0] if settings.size_max else 1, None, True, {})
+        return Sweep(matrix, weights, plain, n, {1: ladder.fits[1].cost}, {}, only)
 
-    def try_each(ks: Iterable[int]) -> None:
-        ks = [k for k in ks if k <= problem.n_distinct and k not in costs]
-        for done, (k, solution) in enumerate(zip(ks, problem.sweep(ks), strict=True), start=1):
-            costs[k], labels[k] = float(solution.cost), solution.labels
-            progress(STAGE, done, len(ks))
+    def report(done: int, total: int) -> None:
+        progress(STAGE, done, total)
 
-    top = min(k_max, 2 * USUAL_MOST) if k_max else min(USUAL_MOST, max(math.isqrt(n), 2))
-    top = min(top, allowed[-1])
-    try_each(range(2, top + LOOK_AHEAD + 1))
-    if top < allowed[-1]:
-        probes = probes_beyond(top, min(allowed[-1], problem.n_distinct // 4))
-        try_each(probes)
-        top = min(reach_of_groups(costs, top, probes), allowed[-1])
-        try_each(range(2, top + LOOK_AHEAD + 1))
-    merits = elbow_merits(costs, [k for k in range(2, top + 1) if k in allowed])
-    merits = merits or {min(allowed[0], problem.n_distinct): 1.0}
-    return Sweep(matrix, weights, plain, n, costs, labels, merits)
+    if dataset.kind == "text":
+        candidates = range(max(allowed[0], 2), top + 1)
+        ranking, labels = rank_by_stability(matrix, weights, plain, candidates, report)
+        costs = {k: _cost_of(matrix, weights, plain, each, k) for k, each in labels.items()}
+        costs[1] = ladder.fits[1].cost
+        return Sweep(matrix, weights, plain, n, costs, labels, ranking, by_stability=True)
+
+    top = _climb(ladder, top, most, report)
+    costs = {k: float(fit.cost) for k, fit in ladder.fits.items()}
+    labels = {k: fit.labels for k, fit in ladder.fits.items()}
+
+    def all_apart(k: int) -> bool:
+        rows = sample_by_cluster(matrix, labels[k], weights, TESTED_ROWS, plain.seed)
+        return each_is_apart(rows, plain)
+
+    ranking = rank_elbows(costs, range(max(allowed[0], 2), top + 1), all_apart)
+    return Sweep(matrix, weights, plain, n, costs, labels, ranking)
+
+
+def _climb(ladder: Ladder, top: int, most: int, report: Callable[[int, int], None]) -> int:
+    """Fit every k up to `top`, probe beyond it, and go on if need be. Returns the final top."""
+    n_distinct = ladder.problem.n_distinct
+
+    def fit_every_k(first: int, last: int) -> None:
+        last = min(last + LOOK_AHEAD, n_distinct)
+        for k in range(first, last + 1):
+            ladder.climb(k)
+            report(k, last)
+
+    fit_every_k(2, top)
+    if top == most:
+        return top
+    # An elbow shows only against probes on both sides of it.
+    probes = probes_beyond(top + 1, min(2 * most, n_distinct // 4))
+    for k in probes:
+        ladder.climb(k, carefully=False)
+    costs = {k: fit.cost for k, fit in ladder.fits.items()}
+    reach = min(reach_of_groups(costs, top, probes), most)
+    fit_every_k(top + LOOK_AHEAD + 1, reach)
+    return reach
+
+
+def _most_worth_trying(matrix: Matrix, n: int, n_distinct: int) -> int:
+    """A cluster for each distinct row costs nothing, which is an answer only for a few points
+    that recur. It is none for rows that fill a grid, as ratings do."""
+    if n_distinct <= 2 or (n_distinct <= 4 and n >= 2 * n_distinct):
+        return n_distinct
+    if n_distinct <= USUAL_MOST and n >= 2 * n_distinct and not sparse.issparse(matrix):
+        cells = math.prod(len(np.unique(column)) for column in matrix.T)
+        if cells > 2 * n_distinct:
+            return n_distinct
+    return max(n_distinct // 2, 2)
+
+
+def _cost_of(
+    matrix: Matrix, weights: Float64Array | None, settings: Settings, labels: Labels, k: int
+) -> float:
+    weights = np.ones(len(labels)) if weights is None else weights
+    centers = cluster_means(matrix, labels, weights, k)
+    distances = own_distances(matrix, centers, labels, settings.metric)
+    return float(weights @ distances ** (2 if settings.metric == "euclidean" else 1))
 
 
 def _allowed(n: int, settings: Settings, k_max: int | None) -> range:
@@ -136,16 +187,14 @@ def _allowed(n: int, settings: Settings, k_max: int | None) -> range:
             f"No number of clusters{f' up to {k_max}' if k_max else ''} divides {n:,} rows within "
             "the limits on size. Loosen --size-min, --size-max or --k-max."
         )
-    return range(min(max(least, 2), most), most + 1)
+    return range(least, most + 1)
 
 
-def _rows_to_sweep(
-    dataset: Dataset, settings: Settings
-) -> tuple[Matrix, Float64Array | None, Problem]:
+def _rows_to_sweep(dataset: Dataset, seed: int) -> tuple[Matrix, Float64Array | None]:
     matrix, weights = dataset.matrix, dataset.weights
     n = matrix.shape[0]
     size = int(np.clip(SWEPT_CELLS * n / max(matrix.size, 1), *SWEPT_ROWS))
-    if n > size and dataset.problem.n_distinct > size:
-        rows, weights = weighted_sample(matrix, size, settings.seed, weights)
-        matrix = matrix[rows]
-    return matrix, weights, Problem(matrix, settings, weights)
+    if n <= size:
+        return matrix, weights
+    rows, weights = weighted_sample(matrix, size, seed, weights)
+    return matrix[rows], weights

@@ -19,7 +19,7 @@ from kmeld.analysis.places import Places, find_places
 from kmeld.analysis.projection import Projection, project
 from kmeld.analysis.samples import Sample, sample_by_cluster
 from kmeld.analysis.stability import cluster_stability
-from kmeld.analysis.structure import is_separate
+from kmeld.analysis.structure import TESTED_ROWS, is_separate
 from kmeld.analysis.traits import Traits, find_traits
 from kmeld.analysis.truth import Comparison, compare
 from kmeld.arrays import Float64Array, Labels
@@ -29,7 +29,7 @@ from kmeld.errors import InputError
 # Rows looked at, where there are more.
 DESCRIBED_ROWS = 50_000
 DESCRIBED_CELLS = 2_500_000
-TESTED_ROWS = 5000
+SILHOUETTE_ROWS = 5000
 RESAMPLED_ROWS = 3000
 DRAWN_ROWS = 2500
 EXACT_SILHOUETTE_WORK = 2e10  # pairs of rows times columns
@@ -196,7 +196,7 @@ class Analysis:
         """Rows and their silhouettes: all rows where that is quick. Zero for a single cluster."""
         n = len(self.clustering.solution.labels)
         exact = n * n * (self._row_width + 16) <= EXACT_SILHOUETTE_WORK
-        rows = self.sample(n if exact else TESTED_ROWS)
+        rows = self.sample(n if exact else SILHOUETTE_ROWS)
         if self.k == 1:
             return rows, np.zeros(len(rows.labels))
         metric = self.clustering.settings.metric

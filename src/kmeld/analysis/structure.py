@@ -18,6 +18,8 @@ REACH = 0.22  # of a count, as a part of the distance between the two centres
 MIDDLES = (0.4, 0.5, 0.6)
 LEAST_EVIDENCE = 1.9  # standard errors
 SHALLOWEST = 0.85  # rows in the middles for each row at the ends
+LEAST_EVIDENCE_EACH = 1.0
+TESTED_ROWS = 5000
 MOST_RATINGS = 11
 DENSE_COLUMNS = 1000
 
@@ -40,6 +42,12 @@ def is_separate(sample: Sample, settings: Settings) -> bool:
         return False
     pooled = Dip(*np.sum(dips, axis=0))
     return bool(pooled.evidence > LEAST_EVIDENCE and pooled.middle < SHALLOWEST * pooled.end)
+
+
+def each_is_apart(sample: Sample, settings: Settings) -> bool:
+    """Whether there is some sign of a dip between every two neighbours."""
+    dips = find_dips(sample, settings.metric, settings.seed)
+    return all(dip.evidence > LEAST_EVIDENCE_EACH for dip in dips)
 
 
 def find_dips(sample: Sample, metric: MetricName, seed: int) -> list[Dip]:
@@ -79,7 +87,8 @@ class _Cloud(NamedTuple):
         weights = weights * weights.sum() / (weights @ weights)
 
         def near(position: float) -> Float64Array:
-            return weights * np.maximum(1 - np.abs(positions - position) / REACH, 0)
+            closeness = np.maximum(1 - np.abs(positions - position) / REACH, 0)
+            return np.asarray(weights * closeness)
 
         end, middle = min(near(0), near(1), key=np.sum), min(map(near, MIDDLES), key=np.sum)
         return Dip(end.sum(), middle.sum(), np.sum((end - middle) ** 2))

@@ -44,17 +44,20 @@ def choice(result: Analysis) -> str:
     sweep = result.sweep
     if sweep.runner_up is None:
         return f"The data leaves no choice but k = {sweep.pick}."
-    quality = "most stable" if sweep.by_stability else "best"
     if not result.k_was_chosen and sweep.pick != result.k:
-        ranked = f"{sweep.pick}, then {sweep.runner_up}"
-        return f"k = {result.k} was given; the {quality} choices from the data alone are {ranked}."
-    given = "" if result.k_was_chosen else " was given, and"
-    if sweep.is_clear:
-        return f"k = {result.k}{given} is clearly the {quality} choice; {sweep.runner_up} is next."
-    return (
-        f"k = {result.k}{given} is the {quality} choice, but not by much; "
-        f"{sweep.runner_up} is also worth a look."
-    )
+        return f"k = {result.k} was given; left to choose, kmeld takes {sweep.pick}."
+    pick = f"k = {result.k}" + ("" if result.k_was_chosen else " was given, and")
+    if sweep.by_stability:
+        pick += (
+            f" gives the most topics that recur (stability {sweep.ranking.merits[result.k]:.2f})"
+        )
+        sureness = "a fairly sure pick" if sweep.ranking.is_clear else "an unsure pick"
+        return f"{pick}: {sureness}, with {sweep.runner_up} as the runner-up."
+    if result.structure == "continuum":
+        return f"{pick} is the most natural cut, but others serve too, such as {sweep.runner_up}."
+    if sweep.ranking.is_clear:
+        return f"{pick} is clearly the best choice; the runner-up is {sweep.runner_up}."
+    return f"{pick} is the best choice, but not by much; {sweep.runner_up} is also worth a look."
 
 
 def truth(result: Analysis) -> str:

@@ -9,8 +9,8 @@ TITLES = {
     "within_ss": ("Within-cluster sum of squares", "Look for the elbow"),
     "calinski_harabasz": ("Calinski-Harabasz index", "Higher is better"),
     "silhouette": ("Mean silhouette", "Higher is better"),
-    "elbow": ("Sharpness of the elbow", "The highest is the pick"),
-    "stability": ("Stability", "The highest is the pick"),
+    "elbow": ("Sharpness of the elbow", "Peaks are candidates"),
+    "stability": ("Stability", "The last high value is the pick"),
 }
 
 

@@ -21,7 +21,7 @@ def static_text(name: str) -> str:
 
 @cache
 def vega_bundle() -> str:
-    """A script that defines `vega`, `vegaLite` and `vegaEmbed`. Bundling takes seconds: keep it."""
+    """A script that defines `vegaEmbed`. Bundling takes seconds, so it is kept on disk."""
     vega_lite = VEGALITE_VERSION.rpartition(".")[0]
     kept = user_cache_path("kmeld") / f"vega-{vega_lite}-{version('vl-convert-python')}.js"
     with suppress(OSError):

@@ -1,0 +1,74 @@
+"""Fits for rising k, each started from the one before."""
+
+import numpy as np
+from scipy import sparse
+
+from kmeld.analysis.samples import as_points, cluster_means
+from kmeld.arrays import Float64Array, Matrix
+from kmeld.engine.problem import Problem, Solution
+from kmeld.engine.settings import Settings
+
+POWER_STEPS = 4
+SMALL_JOB = 60_000  # rows times columns times clusters, below which a fresh fit is tried too
+
+
+class Ladder:
+    def __init__(self, matrix: Matrix, weights: Float64Array | None, settings: Settings) -> None:
+        self.problem = Problem(matrix, settings, weights)
+        self.fits = {1: self.problem.solve(1)}
+        self._points = as_points(matrix, settings.metric)
+        self._weights = np.ones(matrix.shape[0]) if weights is None else weights
+        self._random = np.random.default_rng(settings.seed)
+
+    def climb(self, k: int, carefully: bool = True) -> None:
+        """Fit k clusters by splitting those of the nearest smaller fit."""
+        below = max(each for each in self.fits if each < k)
+        found = self.fits[below]
+        while len(found.centers) < k:
+            found = self.problem.improve(self._split(found, k - len(found.centers)))
+        self._offer(found)
+        if carefully and (k <= 3 or k * (self._points.size + 8 * len(self._weights)) < SMALL_JOB):
+            self._offer(self.problem.solve(k))
+        # An early split can be wrong. One centre more, and then one fewer, undoes it.
+        if carefully and below == k - 1 > 1:
+            mended = self.problem.improve(self._merge(self.fits[k]))
+            if mended.cost < 0.999 * self.fits[below].cost:
+                self._offer(mended)
+                self._offer(self.problem.improve(self._split(mended, 1)))
+
+    def _offer(self, found: Solution) -> None:
+        k = len(found.centers)
+        if k not in self.fits or found.cost < self.fits[k].cost:
+            self.fits[k] = found
+
+    def _split(self, fit: Solution, most: int) -> Float64Array:
+        """Centres with the most drawn-out clusters cut in two, across their longest axes."""
+        points, weights, labels, k = self._points, self._weights, fit.labels, len(fit.centers)
+        rows = np.arange(len(labels))
+        means = cluster_means(points, labels, weights, k)
+        axes = self._random.standard_normal(means.shape)
+        for _ in range(POWER_STEPS):
+            along = (points @ axes.T)[rows, labels] - np.sum(means * axes, axis=1)[labels]
+            pulls = sparse.csr_array((along * weights, (labels, rows)), (k, len(rows))) @ points
+            axes = pulls.toarray() if sparse.issparse(pulls) else pulls
+            axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-300)
+        along = (points @ axes.T)[rows, labels] - np.sum(means * axes, axis=1)[labels]
+        halves = (2 * labels + (along > 0)).astype(np.int32)
+        offsets = cluster_means(along, halves, weights, 2 * k)
+        gains = (np.bincount(halves, weights, 2 * k) * offsets**2).reshape(k, 2).sum(axis=1)
+        cut = np.argsort(-gains)[:most]
+        centers = means.copy()
+        centers[cut] += offsets[2 * cut, None] * axes[cut]
+        return np.vstack([centers, means[cut] + offsets[2 * cut + 1, None] * axes[cut]])
+
+    def _merge(self, fit: Solution) -> Float64Array:
+        """Centres with the pair joined that costs least to join, by Ward's formula."""
+        centers = fit.centers.copy()
+        sizes = np.maximum(np.bincount(fit.labels, self._weights, len(centers)), 1e-300)
+        products = (centers - centers[0]) @ (centers - centers[0]).T
+        gaps = np.diag(products) + np.diag(products)[:, None] - 2 * products
+        losses = gaps / (1 / sizes + 1 / sizes[:, None])
+        np.fill_diagonal(losses, np.inf)
+        pair = list(np.unravel_index(losses.argmin(), losses.shape))
+        centers[pair[0]] = np.average(centers[pair], axis=0, weights=sizes[pair])
+        return np.delete(centers, pair[1], axis=0)
