@@ -153,7 +153,7 @@ def _kinds(record: Record, numeric: Sequence[int]) -> tuple[list[str], list[str]
 
 
 def _number_columns(body: Sequence[Record], width: int) -> list[int]:
-    body = body[: max(10, 20_000 // width)]
+    body = body[: max(10, 4000 // width)]
     columns = []
     for position in range(width):
         kinds = [_kinds(record, [position]) for record in body]

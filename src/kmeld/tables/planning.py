@@ -178,6 +178,6 @@ def _leave_out(column: ColumnStatistics, role: Role, named: Named) -> Treatment:
     else:
         is_code = role == "category" and column.content == "number"
         reason = "class codes" if is_code else _REASONS[role]
-        is_usable = column.content not in ("date", "other") and role != "constant"
+        is_usable = role not in ("date", "other", "constant")
         change = "--columns" if is_usable else ""
     return Treatment(name, role, False, reason, change, column.missing)

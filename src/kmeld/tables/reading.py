@@ -99,10 +99,14 @@ def _utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
     if encoding is None:
         from charset_normalizer import from_bytes
 
-        match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+        sample = data[:4096] if data.isascii() else data  # the rest would tell it nothing
+        match = from_bytes(
+            sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+        )
         encoding = min((each.encoding for each in match), key=_ENCODINGS.index, default="utf_8")
     try:
-        text = data.decode(encoding).removeprefix("\ufeff").encode()
+        is_ready = encoding == "utf_8" and data.isascii()
+        text = data if is_ready else data.decode(encoding).removeprefix("\ufeff").encode()
     except UnicodeError:
         raise InputError(f"{name} is not {encoding} text. Pass another --encoding.") from None
     head = text[:4096]
