@@ -2,33 +2,26 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 
 import polars as pl
 
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.baskets import are_baskets, basket_table
+from kmeld.tables.dialect import ONE_COLUMN, find_separator, pads_quotes, quotes_cells, records_of
 from kmeld.tables.frames import from_object
 from kmeld.tables.layout import Layout, Record, find_layout, tabulate
 from kmeld.tables.limits import check_columns
-from kmeld.tables.numbers import looks_like_number
 from kmeld.tables.table import Expected, Style, Table
 from kmeld.tables.wording import counted
 
 _SAMPLE_RECORDS, _SAMPLE_CELLS = 1000, 50_000
 _BLOCK_RECORDS = 50_000
-_ONE_COLUMN = "\x1f"  # a separator that no text has
-_END = "\x1e"
-
-csv.field_size_limit(2**31 - 1)  # a cell may be a whole document
 
 
 def read_delimited(text: bytes, name: str, options: Options, expected: Expected) -> Table:
@@ -37,34 +30,36 @@ def read_delimited(text: bytes, name: str, options: Options, expected: Expected)
     if declared:
         text = text[declared.end() - 1 :]
     separator = options.separator or (
-        declared[1].decode("latin-1") if declared else _separator(text)
+        declared[1].decode("latin-1") if declared else find_separator(text)
     )
-    style = Style("," if separator == _ONE_COLUMN else separator)
-    quoting = _quotes_cells(text, name, separator)
-    sample = _sample(_records(text, name, separator, quoting))
+    style = Style("," if separator == ONE_COLUMN else separator)
+    quoting = quotes_cells(text, separator)
+    sample = _sample(records_of(text, name, separator, quoting))
 
     if options.format is None and not expected.items and _is_prose(sample):
-        lines = [line for line in text.decode().splitlines() if line.strip()]
-        return from_object(lines, name, options).noting("Read each line as a document.")
+        return _documents(text, name, options)
     if _wants_baskets(sample, options, expected):
-        records = list(_records(text, name, separator, quoting))
+        records = list(records_of(text, name, separator, quoting))
         return basket_table(records, name, style, "line", options, expected)
 
     sample, notes = _without_shape_line(sample, text)
     layout = find_layout(sample, name, "line", options, expected)
     layout = _completed(layout, sample, name, separator, options)
     check_columns(name, layout.width)
-    rows = _regular_rows(text, separator, layout) if quoting else None
+    # A header with a line break in a cell ends later than the line after its first.
+    starts = [record.line for record in sample if record.line >= layout.first_line]
+    layout = layout._replace(first_line=min(starts, default=layout.first_line))
+    rows = _regular_rows(text, separator, layout) if quoting and starts else None
     if rows is None:
         cells, numbers = _any_rows(
-            _records(text, name, separator, quoting), name, separator, layout
+            records_of(text, name, separator, quoting), name, separator, layout
         )
         grid = Table(name, cells, cells, lines=numbers, line_word="line", style=style, notes=notes)
     else:
         numbers = _line_numbers(rows, layout.first_line, b'"' in text)
         grid = Table(name, rows, rows, lines=numbers, line_word="line", style=style, notes=notes)
     table = tabulate(grid, layout, options, expected)
-    if separator == _ONE_COLUMN and table.style.decimal == ",":
+    if separator == ONE_COLUMN and table.style.decimal == ",":
         return replace(table, style=table.style._replace(separator=";"))
     return table
 
@@ -73,65 +68,6 @@ def _wants_baskets(sample: Sequence[Record], options: Options, expected: Expecte
     if options.format is not None:
         return options.format != "table"
     return bool(expected.items) or (not expected.columns and are_baskets(sample))
-
-
-def _separator(text: bytes) -> str:
-    from clevercsv import Detector
-
-    head = text[:1_000_000].decode(errors="ignore").replace("\0", "").splitlines()
-    lines = [line for line in head[:60] if line.strip()]
-    while len(lines) > 3 and sum(map(len, lines)) > 20_000:
-        lines.pop()
-    with warnings.catch_warnings(action="ignore"):
-        dialect = Detector().detect("\n".join(line[:5000] for line in lines), delimiters=",;\t|")
-    if dialect is not None and dialect.delimiter:
-        return str(dialect.delimiter)
-    rows = [line.split() for line in lines[len(lines) // 2 :]]
-    has_columns = sum(len(row) > 1 for row in rows) > len(rows) / 2
-    cells = [cell for row in rows for cell in row]
-    return (
-        " " if has_columns and 2 * sum(map(looks_like_number, cells)) >= len(cells) else _ONE_COLUMN
-    )
-
-
-def _records(text: bytes, name: str, separator: str, quoting: bool) -> Iterator[Record]:
-    lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(
-        chain(lines, [_END]),
-        delimiter=separator,
-        skipinitialspace=separator == " " or _pads_quotes(text, separator),
-        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-    )
-    line = 1
-    for cells in reader:
-        if cells == [_END]:
-            return
-        if cells and cells[-1].endswith(_END):
-            raise InputError(
-                f"{name}, line {line}: a quotation mark is never closed. The file may be cut "
-                "short; if not, close the quote."
-            )
-        yield Record(line, cells)
-        line = reader.line_num + 1
-
-
-def _pads_quotes(text: bytes, separator: str) -> bool:
-    """Whether a space follows each separator, even before a quoted cell: a, "b, c"."""
-    head, mark = text[:100_000], separator.encode()
-    return mark + b' "' in head and head.count(mark + b" ") > 0.9 * head.count(mark)
-
-
-def _quotes_cells(text: bytes, name: str, separator: str) -> bool:
-    """Many tab-separated files never quote, so that a quotation mark in them is only text."""
-    if separator not in ("\t", _ONE_COLUMN) or b'"' not in text:
-        return True
-    try:
-        lines = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-        return all(True for _ in csv.reader(lines, delimiter=separator, strict=True))
-    except csv.Error:
-        return False
 
 
 def _sample(records: Iterator[Record]) -> list[Record]:
@@ -147,13 +83,22 @@ def _sample(records: Iterator[Record]) -> list[Record]:
 def _is_prose(sample: Sequence[Record]) -> bool:
     """Whether the lines are sentences, in which a separator is only punctuation."""
     rows = [record.cells for record in sample if record.filled]
-    if len(rows) < 2 or sum(cell.count(" ") for cell in rows[0]) < 4:
+    if len(rows) < 2 or (len(rows[0]) > 1 and sum(cell.count(" ") for cell in rows[0]) < 4):
         return False
     cells = [cell for row in rows for cell in row]
     later = [cell for row in rows for cell in row[1:]]
     is_even = Counter(map(len, rows)).most_common(1)[0][1] > 0.9 * len(rows) and bool(later)
     is_spaced = sum(cell.startswith(" ") for cell in later) >= 0.7 * len(later)
     return not is_even and is_spaced and sum(c.strip().count(" ") for c in cells) >= 2 * len(cells)
+
+
+def _documents(text: bytes, name: str, options: Options) -> Table:
+    records = records_of(text, name, ONE_COLUMN, quotes_cells(text, ONE_COLUMN))
+    lines = [record.cells[0] for record in records if record.filled]
+    has_header = " " not in lines[0].strip() if options.header is None else options.header
+    column = lines.pop(0).strip() if has_header else "text"
+    table = from_object({column: lines}, name, options).noting("Read each line as a document.")
+    return replace(table, documents=table.cells.columns[0])
 
 
 def _without_shape_line(sample: list[Record], text: bytes) -> tuple[list[Record], tuple[str, ...]]:
@@ -196,7 +141,7 @@ def _regular_rows(text: bytes, separator: str, layout: Layout) -> pl.DataFrame |
     for _ in range(layout.first_line - 1):
         start = text.find(b"\n", start) + 1
     head = text[: start + 100_000]
-    if head.count(b"\r") != head.count(b"\r\n") + head.endswith(b"\r") or _pads_quotes(
+    if head.count(b"\r") != head.count(b"\r\n") + head.endswith(b"\r") or pads_quotes(
         text, separator
     ):
         return None

@@ -66,10 +66,11 @@ def find_layout(
     numeric = _number_columns(body, width)
     full = max(len(r.filled) for r in body)
     # What lies above the table has few cells, or none of the numbers that its rows have.
-    wide = [r for r in records if 2 * len(r.filled) > full or len(r.filled) > 3] or records
+    wide = [r for r in records if _spans(r, full)] or records
     wide = [r for r in wide if not (r.is_remark and len(r.cells) != width)] or wide
     first = next((r for r in wide[:_LONGEST_PREAMBLE] if _is_data(r, numeric, width)), None)
-    above = [r for r in wide if first is not None and r.line < first.line][-3:]
+    above = [r for r in wide if first is not None and r.line < first.line]
+    above = [r for r in above if _kinds(r, numeric)[1] or _is_units(r, numeric)][-3:]
     if len(above) > 1 and above[-2].line + 1 < above[-1].line:
         above = above[-1:]
     top = max(above, key=lambda r: len(set(r.filled))) if above else first or wide[0]
@@ -119,6 +120,12 @@ def tabulate(grid: Table, layout: Layout, options: Options, expected: Expected) 
     )
     table = replace(grid, cells=cells, lines=lines, notes=grid.notes + notes)
     return parse(table, options, expected)
+
+
+def _spans(record: Record, full: int) -> bool:
+    """Whether a record is wide enough to be part of a table whose rows fill `full` cells."""
+    count = len(record.filled) + (full == 2 and not record.cells[0])  # row names have no heading
+    return 2 * count > full or count > 3
 
 
 def _is_blank(cells: pl.Series | pl.Expr) -> pl.Series:

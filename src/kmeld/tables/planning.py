@@ -110,8 +110,8 @@ def _choose(
         having("number")
         or contents
         or having("category")
-        # A lone column of numbers is the data, even if it looks like a row count or a constant.
-        or [c for c in free if len(free) == 1 and c.content == "number" and c.present]
+        # Numbers with nothing beside them are the data, even if they look like row counts.
+        or (free if all(c.content == "number" and c.present for c in free) else [])
         or _nothing(table, roles, named)
     )
 
