@@ -5,7 +5,7 @@ import shapely
 from kmeld.geo import outlines, projections
 from tools.layout import Inset, Region, lay_out, write
 from tools.sources import read_json, read_topojson
-from tools.spellings import COUNTRIES, FORMER_FIPS, STATE_CODES, SUBDIVISIONS
+from tools.spellings import COUNTRIES, STATE_CODES, SUBDIVISIONS
 
 AMERICA = -110  # a central meridian that keeps the Aleutians and Guam in one piece
 UNITED_STATES = projections.azimuthal(-96, 39)
@@ -68,7 +68,7 @@ def build_us_counties() -> None:
         spellings = {name, name.replace(" ", "")} | ({f"{name} city"} if is_city else set())
         keys = [f"{one}, {other}" for one in spellings for other in (state, names[state][0])]
         title = f"{name} city, {state}" if is_city else f"{name}, {state}"
-        codes = [fips, f"0500000US{fips}", FORMER_FIPS.get(fips, fips)]
+        codes = [fips, f"0500000US{fips}"]
         regions.append(Region(title, area, codes if is_city else codes + keys, keys, group=state))
     drawing = lay_out(
         regions, UNITED_STATES, tolerance=2, marker_radius=2, insets=US_INSETS, group_borders=True

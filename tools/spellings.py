@@ -30,9 +30,6 @@ SUBDIVISIONS = {
     "YT": ["Yukon", "Yukon Territory", "YK"],
 }
 
-# Counties that the Census Bureau renamed and renumbered in 2015: new code, old code.
-FORMER_FIPS = {"02158": "02270", "46102": "46113"}
-
 # By ISO code. The first spelling is the one shown. The others are those of the World Bank,
 # the UN, Gapminder and older sources.
 COUNTRIES = {

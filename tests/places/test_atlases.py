@@ -30,7 +30,6 @@ def test_every_region_has_its_name_as_a_key_and_a_shape_on_the_page(name):
         ("us-counties", "Autauga, AL", ["1001", "01001", "1001.0", "Autauga County, Alabama"]),
         ("us-counties", "Baltimore, MD", ["24005", "Baltimore County, MD"]),
         ("us-counties", "Baltimore city, MD", ["24510", "Baltimore city, Maryland"]),
-        ("us-counties", "Oglala Lakota, SD", ["46102", "46113"]),
         ("us-states", "District of Columbia", ["dc", "D.C.", "Washington, D.C.", "US-DC", "11"]),
         ("north-america", "Québec", ["QUEBEC", "qc", "CA-QC"]),
         ("world", "Namibia", ["NA", "NAM", "516"]),

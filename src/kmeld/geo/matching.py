@@ -101,8 +101,9 @@ def is_convincing(matching: Matching, heading: str = "") -> bool:
     if matching.n_regions < 3 or len(keys) < 0.6 * total:
         return False
     folded = [fold(key) for key in keys]
-    if sum(len(key) > 3 and not key.isdigit() for key in folded) >= len(keys) / 2:
-        return announced or len(keys) >= 5
+    names = sum(len(key) > 3 and not key.isdigit() for key in folded)
+    if names >= len(keys) / 2:
+        return announced or names >= max(5, 0.6 * total)
     if all(key.isdigit() for key in folded):
         if matching.atlas.name != "us-counties":  # Any small numbers would match.
             return announced and _NUMBERED.search(heading.lower()) is not None
