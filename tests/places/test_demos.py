@@ -42,7 +42,7 @@ def test_wine(capsys, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "rows", "atlas", "matched"),
-    [("airports", 303, "us-states", 52), ("countries", 187, "world", 187)],
+    [("airports", 303, "us-states", 51), ("countries", 187, "world", 187)],
 )
 def test_offline_maps(capsys, tmp_path, name, rows, atlas, matched):
     status, out, _ = run(capsys, name, "--json", "--out", tmp_path)

@@ -47,6 +47,8 @@ class ColorScale(NamedTuple):
             gradientStrokeColor=BORDER,
             gradientStrokeWidth=0.4,
             titleLimit=0,
+            labelOverlap="greedy",
+            labelSeparation=6,
         )
         return alt.Fill("value:Q", scale=scale, legend=legend)
 
@@ -54,10 +56,9 @@ class ColorScale(NamedTuple):
 class Panel(NamedTuple):
     title: str
     subtitle: str = ""
-    color: str = INK
 
 
-def outline_marks(chart: alt.Chart, width: int, **style: Any) -> alt.Chart:
+def _outlines(chart: alt.Chart, width: int, **style: Any) -> alt.Chart:
     """Draw each row's `path` on a map so many pixels wide."""
     style = {"stroke": BORDER, "strokeWidth": 0.4, "strokeJoin": "round", **style}
     marks = chart.mark_point(x=0, y=0, size=(2 * width / WIDTH) ** 2, opacity=1, **style)
@@ -68,70 +69,66 @@ def map_size(location: Location, width: int) -> dict[str, Any]:
     return {"width": width, "height": round(width * location.drawing.height / WIDTH)}
 
 
-def shapes_table(location: Location) -> list[dict[str, Any]]:
-    return [
-        {"place": place, "name": name, "path": shape.marker or shape.outline}
-        for place, (name, shape) in enumerate(zip(location.names, location.shapes, strict=True))
-    ]
-
-
-def with_shapes(chart: alt.Chart) -> alt.Chart:
-    lookup = alt.LookupData(alt.NamedData("shapes"), "place", ["name", "path"])
-    return chart.transform_lookup("place", lookup)
+def _lookup(table: str, key: str, fields: Sequence[str]) -> alt.LookupTransform:
+    source = alt.LookupData(alt.NamedData(table), key, list(fields))
+    return alt.LookupTransform(lookup=key, **{"from": source})
 
 
 def layers(
-    location: Location, width: int, fill: alt.Fill, tooltip: Sequence[alt.Tooltip]
+    location: Location,
+    width: int,
+    fill: alt.Fill,
+    tooltip: Sequence[alt.Tooltip] = (),
+    border: str = BORDER,
 ) -> tuple[list[alt.Chart], dict[str, Any]]:
     """Land, places and lines; and their tables, but for `values`, with `place` and the fill."""
+    drawing = location.drawing
     is_fine = len(location.regions) > 500
-    border = {"strokeWidth": 0.15} if is_fine else {}
-    land = outline_marks(named("land"), width, fill=NO_DATA, stroke="white", **border)
-    places = outline_marks(with_shapes(alt.Chart()), width, **border)
-    lines = outline_marks(
-        named("lines"),
-        width,
-        fill=None,
-        stroke="#39424e" if is_fine else "#aab3bf",
-        strokeWidth=0.6,
+    thin = {"strokeWidth": 0.15} if is_fine else {}
+    land = _outlines(named("land"), width, fill=NO_DATA, stroke="white", **thin)
+    places = _outlines(alt.Chart(), width, stroke=border, **thin).encode(
+        fill=fill, tooltip=[alt.Tooltip("name:N", title="place"), *tooltip]
     )
-    shown = {region for region in location.regions if not location.drawing.shapes[region].marker}
-    rest = [
-        {"path": shape.outline}
-        for region, shape in enumerate(location.drawing.shapes)
-        if shape.outline and region not in shown
-    ]
+    ink = "#39424e" if is_fine else "#98a2ae"
+    lines = _outlines(named("lines"), width, fill="none", stroke=ink, strokeWidth=0.6)
+
+    covered = {region for region in location.regions if not drawing.shapes[region].marker}
+    paths = drawing.lines + "".join(shape.leader for shape in location.shapes)
     tables = {
-        "shapes": shapes_table(location),
-        "land": rest,
-        "lines": [{"path": location.drawing.lines}] if location.drawing.lines else [],
+        "shapes": [
+            {"place": place, "name": location.names[place], "path": shape.marker or shape.outline}
+            for place, shape in enumerate(location.shapes)
+        ],
+        "land": [
+            {"path": shape.outline}
+            for region, shape in enumerate(drawing.shapes)
+            if shape.outline and region not in covered
+        ],
+        "lines": [{"path": paths}] if paths else [],
     }
-    places = places.encode(fill=fill, tooltip=[alt.Tooltip("name:N", title="place"), *tooltip])
     return [land, places, lines], tables
 
 
 def single_map(
     location: Location,
     values: pl.DataFrame,
-    fill: alt.Fill,
-    tooltip: Sequence[alt.Tooltip],
     width: int,
+    fill: alt.Fill,
+    tooltip: Sequence[alt.Tooltip] = (),
+    border: str = BORDER,
 ) -> alt.LayerChart:
-    parts, tables = layers(location, width, fill, tooltip)
+    parts, tables = layers(location, width, fill, tooltip, border)
     chart = alt.LayerChart(layer=parts, data=alt.NamedData("values"), **map_size(location, width))
+    chart.transform = [_lookup("shapes", "place", ["name", "path"])]
     return finish(chart, values=values, **tables)
 
 
 def blank_map(location: Location, width: int = 400) -> alt.LayerChart:
     """Every place in white, for report/static/mapgrid.js to copy and paint."""
-    values = pl.DataFrame({"place": range(len(location.regions))})
-    return single_map(
-        location,
-        values.with_columns(color=pl.lit("white")),
-        alt.Fill("color:N", scale=None),
-        [],
-        width,
-    )
+    values = pl.DataFrame({"place": range(len(location.regions))}).with_columns(value=0)
+    # With four stops Vega makes a plain linear scale, which a page can copy and give any stops.
+    fill = ColorScale("", range(4), ["white"] * 4, "").encoding(0).legend(None)
+    return single_map(location, values, width, fill)
 
 
 def choropleths(
@@ -159,7 +156,7 @@ def choropleths(
     if outlined:
         chosen = alt.Chart().transform_filter(alt.FieldOneOfPredicate("place", list(outlined)))
         parts.append(
-            outline_marks(with_shapes(chosen), width, fill=None, stroke=INK, strokeWidth=1.8)
+            _outlines(chosen, width, fill="none", stroke=INK, strokeWidth=1.8)
         )
     return paneled(parts, panels, map_size(location, width), columns, values=table, **tables)
 
@@ -178,25 +175,22 @@ def paneled(
         {"panel": number, **panel._asdict(), "subtitle": wrapped}
         for number, (panel, wrapped) in enumerate(zip(panels, lines, strict=True))
     ]
-    lookup = alt.LookupData(alt.NamedData("panels"), "panel", list(Panel._fields))
-    heading = (
-        alt.Chart()
-        .transform_aggregate(
-            groupby=["panel"], aggregate=[alt.AggregatedFieldDef("count", **{"as": "count"})]
-        )
-        .transform_lookup("panel", lookup)
-    )
+    heading = alt.Chart().transform_filter(f"datum.place == {tables['values']['place'][0]}")
     place: dict[str, Any] = {"x": 0, "y": top, "align": "left"}
     title = heading.mark_text(**place, baseline="bottom", dy=-3, fontSize=14, fontWeight=600)
     subtitle = heading.mark_text(**place, baseline="top", fontSize=12, lineHeight=15, color=MUTED)
     texts = [
-        title.encode(text="title:N", color=alt.Color("color:N", scale=None)),
+        title.encode(text="title:N"),
         subtitle.encode(text="subtitle:N"),
     ]
     chart = alt.FacetChart(
         data=alt.NamedData("values"),
-        facet=alt.Facet("panel:O", title=None, header=alt.Header(labels=False)),
+        facet=alt.Facet("panel:O", title=None, header=alt.Header(labelExpr="''", labelFontSize=0)),
         spec=alt.LayerChart(layer=[*parts, *texts], **size),
+        transform=[
+            _lookup("shapes", "place", ["name", "path"]),
+            _lookup("panels", "panel", Panel._fields),
+        ],
         columns=columns,
         spacing=20,
     )

@@ -10,11 +10,11 @@ from kmeld.analysis.places import ColumnPlaces
 from kmeld.analysis.places.columns import GEOGRAPHY_K, GEOGRAPHY_RUNS
 from kmeld.analysis.places.geography import Geography
 from kmeld.arrays import Float64Array
-from kmeld.charts.choropleth import Panel, layers, map_size, paneled, with_shapes
+from kmeld.charts.choropleth import Panel, layers, map_size, paneled
 from kmeld.charts.theme import INK
 from kmeld.geo.atlas import WIDTH
 
-_PADDING = 60
+_PADDING = 80
 
 
 def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330) -> alt.FacetChart:
@@ -24,7 +24,7 @@ def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330
     keys = [places.columns.keys[place] for place in shown]
     has_labels = len(keys) <= 100 and np.median([len(key) for key in keys]) <= 3
     labels = [key.upper() if has_labels and len(key) <= 3 else "" for key in keys]
-    layouts = [anchors, *(_inside(each.points, page) for each in geography[1:])]
+    layouts = [anchors, *(_filling(each.points, page) for each in geography[1:])]
     table = pl.concat(
         pl.DataFrame(points * width / WIDTH, schema=["x", "y"], orient="row").with_columns(
             panel=panel,
@@ -36,17 +36,16 @@ def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330
     )
 
     fill = alt.Fill("color:N", scale=None)
-    parts, tables = layers(location, width, fill, [])
+    parts, tables = layers(location, width, fill)
     land, regions, _ = parts
     at = {"x": alt.X("x:Q", scale=None), "y": alt.Y("y:Q", scale=None)}
-    placed = with_shapes(alt.Chart().transform_filter("datum.panel > 0"))
+    placed = alt.Chart().transform_filter("datum.panel > 0")
     dots = placed.mark_point(
         size=210 if has_labels else 45, stroke="white", strokeWidth=0.6, opacity=0.9
     )
     layered = [
-        regions.transform_filter("datum.panel > 0").encode(
-            fill=alt.value("#f1f3f5"), stroke=alt.value("white"), tooltip=alt.value(None)
-        ),
+        land,
+        placed.transform_filter(f"datum.place == {shown[0]}").mark_rect(fill="#f5f7f9", cornerRadius=8, x=0, y=0, x2="width", y2="height"),
         regions.transform_filter("datum.panel == 0"),
         dots.encode(**at, fill=fill, tooltip=alt.Tooltip("name:N", title="place")),
         placed.mark_text(fontSize=7.5, color=INK).encode(
@@ -62,16 +61,13 @@ def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330
             f"Rank correlation {geography.from_centers.score:.2f}, from {runs}",
         ),
     ]
-    return paneled([land, *layered], panels, map_size(location, width), 3, values=table, **tables)
+    return paneled(layered, panels, map_size(location, width), 3, values=table, **tables)
 
 
-def _inside(points: Float64Array, page: Float64Array) -> Float64Array:
-    """Shrink and shift a layout no more than it takes to lie on the page."""
-    middle = points.mean(axis=0)
-    shrink = min(1.0, *((page - 2 * _PADDING) / np.maximum(np.ptp(points, axis=0), 1)))
-    points = middle + (points - middle) * shrink
-    points += np.maximum(_PADDING - points.min(axis=0), 0)
-    return np.asarray(points - np.maximum(points.max(axis=0) + _PADDING - page, 0))
+def _filling(points: Float64Array, page: Float64Array) -> Float64Array:
+    scale = ((page - 2 * _PADDING) / np.maximum(np.ptp(points, axis=0), 1)).min()
+    middle = (points.min(axis=0) + points.max(axis=0)) / 2
+    return np.asarray((points - middle) * scale + page / 2)
 
 
 def _position_colors(anchors: Float64Array) -> list[str]:

@@ -7,9 +7,9 @@ from kmeld.arrays import Float64Array
 from kmeld.charts.choropleth import ColorScale
 
 Colors = tuple[str, str]
-DIVERGING: Colors = ("#d95fa3", "#1a7a1f")
+DIVERGING: Colors = ("#e283b9", "#137a13")
 """Below and above. Readers who confuse red with green can still tell magenta from it."""
-SEQUENTIAL = ("#fdfbe0", "#7fcdbb", "#1d3f8f")
+SEQUENTIAL = ("#fffde4", "#dcf1b4", "#6fc6bc", "#2467ab", "#0d1f5c")
 
 
 def against_overall(places: ColumnPlaces, colors: Colors = DIVERGING) -> ColorScale:
@@ -43,12 +43,12 @@ def for_rows(places: ColumnPlaces, colors: Colors = DIVERGING) -> ColorScale:
 
 
 def sequential(title: str, values: Float64Array) -> ColorScale:
-    """The median takes the middle colour, so that a few giants do not wash out the rest."""
+    """The stops are quantiles, so that a few giants do not wash out the rest."""
     known = values[np.isfinite(values)]
-    domain = _around(float(np.median(known)) if len(known) else 0.0, known)
-    return ColorScale(
-        title, domain, SEQUENTIAL, _number_format(domain), ("lowest", "median", "highest")
-    )
+    stops = np.quantile(known if len(known) else [0], [0, 0.1, 0.5, 0.9, 1])
+    domain = (stops + np.arange(5) * 1e-9 * (np.ptp(stops) or 1)).tolist()  # The stops must rise.
+    words = ("lowest", "10% below", "median", "10% above", "highest")
+    return ColorScale(title, domain, SEQUENTIAL, _number_format(domain), words)
 
 
 def _around(middle: float, values: Float64Array) -> list[float]:
@@ -64,8 +64,8 @@ def _format(places: ColumnPlaces, domain: list[float]) -> str:
 
 
 def _number_format(domain: list[float]) -> str:
-    """Enough decimals for three figures of the smaller side of the scale."""
+    """Enough decimals to tell the stops apart."""
     sides = np.diff(domain)
     step = max(sides.min(), sides.max() / 1000)
-    decimals = int(np.clip(2 - np.floor(np.log10(step)), 0, 12))
+    decimals = int(np.clip(1 - np.floor(np.log10(step)), 0, 12))
     return f",.{decimals}~f"

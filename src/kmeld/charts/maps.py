@@ -151,4 +151,4 @@ def _cluster_map(places: RowPlaces, width: int) -> alt.LayerChart:
         ),
     )
     tooltip = [alt.Tooltip("cluster:N"), alt.Tooltip("rows:N")]
-    return single_map(places.location, table, fill, tooltip, width)
+    return single_map(places.location, table, width, fill, tooltip, border="white")

@@ -26,6 +26,7 @@ class Shape(NamedTuple):
     anchor: Sequence[float]  # (x, y) on the page
     position: Sequence[float]  # (x, y, z) in the world, for true distances
     neighbours: Sequence[int]  # the regions that share a land border
+    leader: str = ""  # a path from the region to a marker that stands aside
 
 
 class Drawing(NamedTuple):

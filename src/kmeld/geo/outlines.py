@@ -116,15 +116,15 @@ def shape(
     x, y = np.rint(heart(area)).astype(int).tolist()
     rings = shapely.get_rings(shapely.orient_polygons(parts(area)))
     outline = "".join(path(ring, closed=True) for ring in rings)
-    marker = ""
+    marker = leader = ""
     if callout is not None:
         dx, dy = np.rint(np.array(callout) * (1 - marker_radius / np.hypot(*callout))).astype(int)
         circle = _circle(x + callout[0], y + callout[1], marker_radius)
-        marker = f"{outline}M{x} {y}l{dx} {dy}{circle}"
+        marker, leader = outline + circle, f"M{x} {y}l{dx} {dy}"
     elif max(part.area for part in parts(area)) < 2 * marker_radius**2:
         marker = _circle(x, y, marker_radius)
     size = 0 if marker else max(round(area.area), 1)
-    return Shape(outline, marker, size, [x, y], np.round(position, 5).tolist(), touching)
+    return Shape(outline, marker, size, [x, y], np.round(position, 5).tolist(), touching, leader)
 
 
 def _circle(x: int, y: int, r: int) -> str:

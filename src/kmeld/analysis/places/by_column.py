@@ -80,7 +80,9 @@ class ColumnPlaces:
             if (center > overall).mean() <= 0.15:
                 return f"Found in few places, {typical}; most often {top}"
             return f"Scattered over {center.sum():.0f} places on average; most often {top}"
-        return f"Mostly in {self._some(order[: (center >= 0.5).sum()])}"
+        # Name first the places that set the cluster apart, not those where most rows are found.
+        telling = np.argsort(self.columns.means - center, kind="stable")
+        return f"Mostly in {self._some(telling[center[telling] >= 0.5])}"
 
     def _some(self, places: Int64Array) -> str:
         names = [self.location.names[place] for place in places]

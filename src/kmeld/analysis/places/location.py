@@ -73,7 +73,8 @@ class Location:
         """What was matched and what was not, naming at most so many of the latter."""
         atlas = self.matching.atlas
         source = "the columns" if self.row_keys is None else f'column "{self.row_keys.name}"'
-        notes = [f"Map {atlas.name}: {counted(self.matching.n_regions, 'place')}, from {source}."]
+        places = counted(self.matching.n_regions, "place")
+        notes = [f"Matched {source} to {places} on the {atlas.name} map."]
         if unmatched := self.matching.unmatched:
             keys = [f"{key} ({reason})" if reason else key for key, reason in unmatched.items()]
             notes.append(f"Clustered, but not on the map: {listed(keys, most)}.")

@@ -1,18 +1,12 @@
 // Many maps, repainted fast. Vega draws the map chart once; each picture is a copy of that
-// drawing, and painting it changes only fills. Needs the globals vega and vegaEmbed.
+// drawing, and painting it changes only fills. Needs the global vegaEmbed.
 
 const NO_DATA = "#e4e7eb";
 
-/** A function from value to colour, with `format` and `definition`, from a Python ColorScale. */
-export function colorScale(definition) {
-  const scale = vega
-    .scale("linear")()
-    .domain(definition.domain)
-    .range(definition.range)
-    .interpolate(vega.interpolate("lab"))
-    .clamp(true);
+function colorScale(view, definition) {
+  const scale = view.scale("fill").copy().domain(definition.domain).range(definition.range);
   const color = (value) => (Number.isFinite(value) ? scale(value) : NO_DATA);
-  const format = vega.formatLocale().format(definition.format);
+  const format = view.locale().format(definition.format);
   return Object.assign(color, {
     definition,
     format: (value) => (Number.isFinite(value) ? format(value) : "no value"),
@@ -90,10 +84,11 @@ class Picture {
 }
 
 /**
- * Draw the spec of `blank_map`. Gives a function that appends a new picture to an element, as wide
- * as that element. Places are numbered as in Python's `Location`.
+ * Draw the spec of `blank_map`, whose places are numbered as in Python's `Location`. Gives
+ * addMap(element), which appends a new picture as wide as the element, and
+ * colorScale(definition), which turns a Python `ColorScale` into a function from value to colour.
  */
-export async function mapMaker(spec) {
+export async function mapKit(spec) {
   const holder = document.createElement("div");
   const options = { actions: false, renderer: "svg", tooltip: false };
   const drawn = await vegaEmbed(holder, { ...spec, padding: 0, background: null }, options);
@@ -107,5 +102,8 @@ export async function mapMaker(spec) {
   svg.setAttribute("class", "map");
   document.body.append(tooltip);
   const names = spec.datasets.shapes.map((shape) => shape.name);
-  return (parent) => new Picture(parent.appendChild(svg.cloneNode(true)), names);
+  return {
+    addMap: (parent) => new Picture(parent.appendChild(svg.cloneNode(true)), names),
+    colorScale: (definition) => colorScale(drawn.view, definition),
+  };
 }

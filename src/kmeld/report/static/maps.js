@@ -1,6 +1,6 @@
 // Fill the report's maps section from the data that lies in it.
 
-import { colorScale, element, legend, mapMaker } from "./mapgrid.js";
+import { element, legend, mapKit } from "./mapgrid.js";
 import { player } from "./replay.js";
 
 const MOST_MATCHES = 8;
@@ -10,7 +10,7 @@ const find = (selector) => section.querySelector(selector);
 const findAll = (selector) => [...section.querySelectorAll(selector)];
 const data = JSON.parse(find("#maps-data").textContent);
 const size = data.map.datasets.shapes.length;
-const addMap = await mapMaker(data.map);
+const { addMap, colorScale } = await mapKit(data.map);
 
 const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
