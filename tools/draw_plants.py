@@ -7,5 +7,7 @@ import kmeld
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
-    result = kmeld.cluster(folder / "plants.data", k=6, names=folder / "stateabbr.txt", swap="ab,al")
+    result = kmeld.cluster(
+        folder / "plants.data", k=6, names=folder / "stateabbr.txt", swap="ab,al"
+    )
     result.charts.maps().save("docs/images/plants-maps.png", scale_factor=1.6)

@@ -11,7 +11,7 @@ from kmeld.options import Options
 @pytest.fixture(scope="session")
 def plants(data):
     folder = data / "plants"
-    return kmeld.cluster(folder / "plants.data", k=6, names=folder / "stateabbr.txt")
+    return kmeld.cluster(folder / "plants.data", k=6, k_max=7, names=folder / "stateabbr.txt")
 
 
 @pytest.fixture(scope="session")

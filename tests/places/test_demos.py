@@ -66,7 +66,12 @@ def test_plants_downloads_once_and_shows_the_mistake(capsys, data, served, tmp_p
 def test_a_failed_download_says_what_to_put_where(capsys, served, tmp_path):
     status, _, error = run(capsys, "plants")
     assert status == 2
-    for part in (f"{plants.ADDRESS}plants.data", "stateabbr.txt", str(tmp_path / "cache"), "--data"):
+    for part in (
+        f"{plants.ADDRESS}plants.data",
+        "stateabbr.txt",
+        str(tmp_path / "cache"),
+        "--data",
+    ):
         assert part in error
 
 

@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import numpy as np
@@ -74,7 +75,9 @@ def test_the_scale_is_white_at_the_overall_mean(plants):
 
 
 def test_a_row_by_name(plants, data):
-    line = re.search(r"^abies balsamea,(.*)", (data / "plants/plants.data").read_text("latin-1"), re.M)
+    line = re.search(
+        r"^abies balsamea,(.*)", (data / "plants/plants.data").read_text("latin-1"), re.M
+    )
     fills = drawn_fills(plants.charts.row_map("Abies Balsamea"))
     keys = plants.places.columns.keys
     present = {key for key, fill in zip(keys, fills, strict=True) if fill != "rgb(255, 255, 255)"}
@@ -87,7 +90,7 @@ def test_descriptions_name_places(plants, sales):
     lines = [plants.places.describe(cluster) for cluster in range(6)]
     assert lines[0].startswith("Found in few places")
     assert any(line.startswith("Widespread") for line in lines)
-    assert any("Utah" in line for line in lines)
+    assert any(line.startswith("Mostly in Idaho") for line in lines)
     high, low = sales.places.describe(1).split("; ")
     shapes = dict(zip(sales.places.location.names, sales.places.location.shapes, strict=True))
     assert shapes[re.match(r"High in (.*?),", high)[1]].anchor[0] < 700
@@ -118,11 +121,13 @@ def test_the_replay_is_lloyds_iteration_in_the_inputs_units(sales):
     columns = sales.places.columns
     frames = replay(columns, 5, most_frames=100)
     values = columns.values
-    for before, after in zip(frames[1:], frames[2:], strict=False):
+    for before, after in pairwise(frames[1:]):
         gaps = (values[:, None] - before.centers) / values.std(axis=0)
         labels = (gaps**2).sum(axis=2).argmin(axis=1)
         for cluster in set(labels):
-            np.testing.assert_allclose(after.centers[cluster], values[labels == cluster].mean(axis=0))
+            np.testing.assert_allclose(
+                after.centers[cluster], values[labels == cluster].mean(axis=0)
+            )
     assert frames[-1].converged
     assert (frames[0].centers >= values.min(axis=0)).all()
     assert (frames[0].centers <= values.max(axis=0)).all()

@@ -12,7 +12,11 @@ def box(west, south, east, north):
 
 def collection(**areas):
     features = [
-        {"type": "Feature", "properties": {"name": name}, "geometry": {"type": "Polygon", "coordinates": rings}}
+        {
+            "type": "Feature",
+            "properties": {"name": name},
+            "geometry": {"type": "Polygon", "coordinates": rings},
+        }
         for name, rings in areas.items()
     ]
     return json.dumps({"type": "FeatureCollection", "features": features})
@@ -61,7 +65,12 @@ def test_a_file_in_metres_is_drawn_flat():
 def test_the_key_property_is_found_and_the_map_framed(data, located, keyed):
     file = data / "maps/ne_50m_admin_1_states_provinces_lakes.json"
     location = located(keyed(["AU-WA", "AU-VIC", "AU-NT", "AU-TAS", "AU-XX"]), map=file)
-    assert set(location.names) == {"Western Australia", "Victoria", "Northern Territory", "Tasmania"}
+    assert set(location.names) == {
+        "Western Australia",
+        "Victoria",
+        "Northern Territory",
+        "Tasmania",
+    }
     assert list(location.matching.unmatched) == ["AU-XX"]
     assert location.shapes[0].area > 500_000
 

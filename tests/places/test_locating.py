@@ -34,7 +34,11 @@ def test_real_tables_without_places(data, located, file):
 
 def test_plants_and_its_code_list(plants):
     summary = plants.summary()["places"]
-    assert (summary["map"], summary["matched"], summary["unmatched"]) == ("north-america", 69, ["gl"])
+    assert (summary["map"], summary["matched"], summary["unmatched"]) == (
+        "north-america",
+        69,
+        ["gl"],
+    )
     names = plants.places.column_names
     assert [names[key] for key in ("ab", "al", "pe", "dengl")] == [
         *("Alabama", "Alberta", "Prince Edward Island", "Greenland")

@@ -7,11 +7,11 @@ from scipy.stats import spearmanr
 
 import kmeld
 from kmeld.analysis.places.likeness import correlation_distances, unit_columns
+from kmeld.analysis.places.location import Location
 from kmeld.analysis.places.misplaced import find_misplaced, swap_scores
 from kmeld.demos import DEMOS
 from kmeld.geo.atlas import shipped
 from kmeld.geo.matching import match
-from kmeld.analysis.places.location import Location
 
 
 def exchanged(size, one, other):
@@ -41,7 +41,9 @@ def test_plants_has_one_swap(plants):
 
 def test_the_swap_option_mends_the_map_and_keeps_the_fit(plants, data):
     folder = data / "plants"
-    mended = kmeld.cluster(folder / "plants.data", k=6, names=folder / "stateabbr.txt", swap="ab,al")
+    mended = kmeld.cluster(
+        folder / "plants.data", k=6, names=folder / "stateabbr.txt", swap="ab,al"
+    )
     assert mended.places.columns.findings == ([], [])
     assert mended.places.column_names["al"] == "Alabama"
     np.testing.assert_array_equal(mended.labels, plants.labels)
@@ -63,7 +65,9 @@ def test_planted_swaps_are_found(corrected):
 def test_two_swaps_at_once(plants):
     columns = plants.places.columns
     ab, al, me, az = map(columns.keys.index, ("ab", "al", "me", "az"))
-    findings = find_misplaced(unit_columns(columns.values)[exchanged(69, me, az)], columns.location.borders)
+    findings = find_misplaced(
+        unit_columns(columns.values)[exchanged(69, me, az)], columns.location.borders
+    )
     assert sorted(pairs_found(findings), key=min) == sorted([{ab, al}, {me, az}], key=min)
 
 
@@ -109,7 +113,9 @@ def test_scores_equal_trying_each_swap():
         distances = 1 - np.corrcoef(columns.T)
         return np.array([row[near].mean() for row, near in zip(distances, touching, strict=True)])
 
-    scores = swap_scores(correlation_distances(unit_columns(values)), sparse.csr_array(touching * 1.0))
+    scores = swap_scores(
+        correlation_distances(unit_columns(values)), sparse.csr_array(touching * 1.0)
+    )
     for pair in combinations(range(9), 2):
         order = exchanged(9, *pair)
         gains = misfits(values) - misfits(values[:, order])[order]

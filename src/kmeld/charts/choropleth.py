@@ -155,9 +155,7 @@ def choropleths(
     parts, tables = layers(location, width, fill, [tooltip])
     if outlined:
         chosen = alt.Chart().transform_filter(alt.FieldOneOfPredicate("place", list(outlined)))
-        parts.append(
-            _outlines(chosen, width, fill="none", stroke=INK, strokeWidth=1.8)
-        )
+        parts.append(_outlines(chosen, width, fill="none", stroke=INK, strokeWidth=1.8))
     return paneled(parts, panels, map_size(location, width), columns, values=table, **tables)
 
 

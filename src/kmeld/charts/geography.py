@@ -45,7 +45,9 @@ def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330
     )
     layered = [
         land,
-        placed.transform_filter(f"datum.place == {shown[0]}").mark_rect(fill="#f5f7f9", cornerRadius=8, x=0, y=0, x2="width", y2="height"),
+        placed.transform_filter(f"datum.place == {shown[0]}").mark_rect(
+            fill="#f5f7f9", cornerRadius=8, x=0, y=0, x2="width", y2="height"
+        ),
         regions.transform_filter("datum.panel == 0"),
         dots.encode(**at, fill=fill, tooltip=alt.Tooltip("name:N", title="place")),
         placed.mark_text(fontSize=7.5, color=INK).encode(

@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from kmeld.analysis.dataset import Dataset
+from kmeld.analysis.dataset import Dataset, usable_rows
 from kmeld.analysis.places.geography import Geography, recover
 from kmeld.analysis.places.likeness import some_rows, unit_columns
 from kmeld.analysis.places.location import Location
 from kmeld.analysis.places.misplaced import Findings, find_misplaced
 from kmeld.arrays import Float32Array, Float64Array, Int64Array, Labels, Matrix
+from kmeld.engine.settings import Settings
 
 if TYPE_CHECKING:
     from kmeld.engine.problem import Problem
 
 GEOGRAPHY_K = 15
 GEOGRAPHY_RUNS = 10
+_GEOGRAPHY_ROWS = 6_000
+
+
+class Sample(NamedTuple):
+    """Rows that are quick to cluster many times over."""
+
+    matrix: Matrix  # (rows, d) prepared
+    values: Matrix  # (rows, places) in the input's units
+    weights: Float64Array | None
+
+    def problem(self, settings: Settings) -> Problem:
+        from kmeld.engine.problem import Problem
+
+        return Problem(self.matrix, settings, self.weights)
+
+    def centers(self, labels: Labels, k: int) -> Float64Array:
+        """(k, places) the members' means; NaN for a cluster with none."""
+        count = len(labels)
+        weights = np.ones(count) if self.weights is None else self.weights
+        members = sparse.csr_array((weights, (labels, np.arange(count))), (k, count))
+        sums, totals = members @ self.values, members.sum(axis=1)[:, None]
+        sums = sums.toarray() if sparse.issparse(sums) else sums
+        return np.asarray(sums / np.where(totals > 0, totals, np.nan))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +84,8 @@ class PlaceColumns:
     @cached_property
     def means(self) -> Float64Array:
         """(places,) over all rows."""
-        one_cluster = np.zeros(self.values.shape[0], np.int32)
-        return np.asarray(_member_means(self.values, self.dataset.weights, one_cluster, 1)[0])
+        whole = Sample(self.dataset.matrix, self.values, self.dataset.weights)
+        return whole.centers(np.zeros(self.values.shape[0], np.int32), 1).ravel()
 
     @cached_property
     def findings(self) -> Findings:
@@ -70,54 +94,34 @@ class PlaceColumns:
     @cached_property
     def geography(self) -> Geography | None:
         """None where there are too few places or rows to learn a map from."""
-        problem, _ = self.sample
-        if self._unit_columns.any(axis=1).sum() < 10 or problem.n_distinct < 2 * GEOGRAPHY_K:
+        sample = self.sample(_GEOGRAPHY_ROWS)
+        settings = Settings(self.dataset.settings.metric, n_init=1)
+        if (
+            self._unit_columns.any(axis=1).sum() < 10
+            or sample.problem(settings).n_distinct < 2 * GEOGRAPHY_K
+        ):
             return None
-        runs = []
-        for run in range(GEOGRAPHY_RUNS):
-            start = problem.start(GEOGRAPHY_K, "k-means++", self.dataset.settings.seed + run)
-            for step in problem.steps(start):
-                labels = step.labels
-            runs.append(self.sample_centers(labels, GEOGRAPHY_K))
+        runs = [
+            sample.problem(replace(settings, seed=self.dataset.settings.seed + run)).solve(
+                GEOGRAPHY_K
+            )
+            for run in range(GEOGRAPHY_RUNS)
+        ]
+        centers = np.vstack([sample.centers(run.labels, GEOGRAPHY_K) for run in runs])
+        by_centers = unit_columns(centers[np.isfinite(centers).all(axis=1)])
         suspects = [place for swap in self.findings.swaps for place in (swap.one, swap.other)]
-        centers = np.vstack(runs)
-        from_centers = unit_columns(centers[np.isfinite(centers).all(axis=1)])
-        return recover(self._unit_columns, from_centers, self.location.shapes, suspects)
+        return recover(self._unit_columns, by_centers, self.location.shapes, suspects)
 
-    @cached_property
-    def sample(self) -> tuple[Problem, Int64Array | slice]:
-        """A problem that is quick to solve many times over, and the rows that it holds."""
-        from kmeld.engine.problem import Problem
-
+    def sample(self, most_rows: int) -> Sample:
         data = self.dataset
-        rows = np.sort(some_rows(*data.matrix.shape))
-        if len(rows) == data.matrix.shape[0]:
-            return data.problem, slice(None)
-        weights = None if data.weights is None else data.weights[rows]
-        return Problem(data.matrix[rows], data.settings, weights), rows
-
-    def sample_centers(self, labels: Labels, k: int) -> Float64Array:
-        """(k, places) the maps of a clustering of `sample`."""
-        weights = self.dataset.weights
-        return _member_means(
-            self._sample_values, None if weights is None else weights[self.sample[1]], labels, k
+        rows = np.sort(some_rows(len(data.positions), len(data.features), most_rows))
+        values = usable_rows(self.values, rows)
+        return Sample(
+            usable_rows(data.matrix, rows),
+            sparse.csr_array(values) if self.are_flags else values,
+            None if data.weights is None else data.weights[rows],
         )
-
-    @cached_property
-    def _sample_values(self) -> Matrix:
-        values = self.values[self.sample[1]]
-        return sparse.csr_array(values) if self.are_flags else values
 
     @cached_property
     def _unit_columns(self) -> Float32Array:
         return unit_columns(self.values, self.dataset.weights)
-
-
-def _member_means(
-    values: Matrix, weights: Float64Array | None, labels: Labels, k: int
-) -> Float64Array:
-    weights = np.ones(len(labels)) if weights is None else weights
-    members = sparse.csr_array((weights, (labels, np.arange(len(labels)))), (k, len(labels)))
-    sums, totals = members @ values, members.sum(axis=1)[:, None]
-    sums = sums.toarray() if sparse.issparse(sums) else sums
-    return np.asarray(sums / np.where(totals > 0, totals, np.nan))

@@ -13,7 +13,7 @@ from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.places.location import Location
 from kmeld.errors import InputError
 from kmeld.geo.atlas import SHIPPED, Atlas, shipped
-from kmeld.geo.matching import Matching, announces, is_convincing, match, may_be_counties
+from kmeld.geo.matching import announces, is_convincing, match, may_be_counties
 from kmeld.geo.names import NameList
 from kmeld.tables.reading import read_text
 from kmeld.tables.wording import listed
@@ -37,23 +37,25 @@ def locate(dataset: Dataset) -> Location | None:
     chosen = None if options.map is None else _atlases(options.map)
     is_asked_for = bool(names or chosen or options.place or options.swap)
 
-    found: list[tuple[tuple[float, ...], Matching, pl.Series | None]] = []
+    found = []
     for candidate in _candidates(dataset):
-        atlases = chosen or _likely_atlases(candidate, names, is_asked_for)
+        atlases = chosen or _shipped_atlases(candidate, names)
+        if not (is_asked_for and candidate.column == dataset.named.place):
+            least = 1 if is_asked_for else len(candidate.probe) // 4 + 1
+            atlases = [a for a in atlases if len(match(candidate.probe, a, names).regions) >= least]
         if not atlases:
-            continue
+            continue  # Tables without places end here, having tried only a few keys.
         row_keys = _row_keys(dataset, candidate)
         keys = dataset.features if row_keys is None else _distinct(row_keys)
         for atlas in atlases:
-            if chosen and found and not _probes_well(candidate, atlas, names):
-                continue
             matching = match(keys, atlas, names, exclusive=row_keys is None)
             is_sure = is_convincing(matching, candidate.heading)
             if is_sure or (is_asked_for and matching.regions):
                 is_most = is_sure or len(matching.regions) > len(matching.unmatched)
-                is_announced = announces(candidate.heading, atlas.name)
-                merit = (is_most, is_most and row_keys is None, matching.n_regions, is_announced)
+                merit = (is_most, matching.n_regions, announces(candidate.heading, atlas.name))
                 found.append((merit, matching, row_keys))
+        if row_keys is None and any(is_most for (is_most, *_), _, _ in found):
+            break  # Columns that are places outrank rows.
     if not found:
         if is_asked_for:
             raise InputError(_nothing_matched(dataset))
@@ -76,18 +78,9 @@ def _atlases(given: str | PathLike[str]) -> list[Atlas]:
     return geojson_atlases(read_text(Path(given)), Path(given).name)
 
 
-def _likely_atlases(candidate: Candidate, names: NameList | None, try_all: bool) -> list[Atlas]:
-    """Tables without places end here, having read only the three small lists of keys."""
-    atlases = [
-        shipped(name)
-        for name in SHIPPED
-        if name != "us-counties" or names or may_be_counties(candidate.heading, candidate.probe)
-    ]
-    return [atlas for atlas in atlases if try_all or _probes_well(candidate, atlas, names)]
-
-
-def _probes_well(candidate: Candidate, atlas: Atlas, names: NameList | None) -> bool:
-    return 4 * len(match(candidate.probe, atlas, names).regions) > len(candidate.probe)
+def _shipped_atlases(candidate: Candidate, names: NameList | None) -> list[Atlas]:
+    with_counties = names or may_be_counties(candidate.heading, candidate.probe)
+    return [shipped(name) for name in SHIPPED if with_counties or name != "us-counties"]
 
 
 def _candidates(dataset: Dataset) -> Iterator[Candidate]:

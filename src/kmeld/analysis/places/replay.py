@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kmeld.analysis.places.columns import PlaceColumns
+from kmeld.analysis.places.columns import PlaceColumns, Sample
 from kmeld.arrays import Float64Array, Matrix
+
+_MOST_ROWS = 50_000
 
 
 class Frame(NamedTuple):
@@ -21,12 +23,13 @@ class Frame(NamedTuple):
 
 def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
     """The start and the steps. Of too many steps, more early ones are kept, and the last."""
-    problem, _ = columns.sample
+    sample = columns.sample(_MOST_ROWS)
+    problem = sample.problem(columns.dataset.settings)
     k = min(k, problem.n_distinct)
     start = problem.start(k, "uniform", columns.dataset.settings.seed)
-    frames = [Frame(0, in_input_units(columns, start), None, None, False)]
+    frames = [Frame(0, in_input_units(columns, sample, start), None, None, False)]
     for number, step in enumerate(problem.steps(start), start=1):
-        centers = columns.sample_centers(step.labels, k)
+        centers = sample.centers(step.labels, k)
         frames.append(Frame(number, centers, int(step.moved), float(step.cost), step.converged))
     if len(frames) > most_frames:
         extra = np.linspace(0, 1, most_frames) ** 2 * (len(frames) - most_frames)
@@ -34,17 +37,12 @@ def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
     return frames
 
 
-def in_input_units(columns: PlaceColumns, centers: Float64Array) -> Float64Array:
+def in_input_units(columns: PlaceColumns, sample: Sample, centers: Float64Array) -> Float64Array:
     """(k, places) for centres that have no members yet: as far into each column's range."""
-    data = columns.dataset
-    centers = centers[:, columns.features]
-    if data.originals is data.matrix:
-        return centers
-    prepared = data.matrix[columns.sample[1]][:, columns.features]
-    (low, high), (least, most) = _range(prepared), _range(columns.values[columns.sample[1]])
-    return np.asarray(
-        least + (centers - low) / np.where(high > low, high - low, 1) * (most - least)
-    )
+    low, high = (end[columns.features] for end in _range(sample.matrix))
+    least, most = _range(sample.values)
+    shares = (centers[:, columns.features] - low) / np.where(high > low, high - low, 1)
+    return np.asarray(least + shares * (most - least))
 
 
 def _range(values: Matrix) -> tuple[Float64Array, Float64Array]:
