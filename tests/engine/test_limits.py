@@ -1,0 +1,177 @@
+"""Size limits hold at every step, by the best assignment that meets them."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import optimize, sparse
+
+from kmeld.engine.lloyd import Stop, iterate, lloyd
+from kmeld.engine.runs import check_limits
+from kmeld.engine.settings import Settings
+from kmeld.errors import InputError
+from tests.engine import reference
+from tests.engine.test_medians import run_of, slow_medians
+
+pytestmark = pytest.mark.usefixtures("eager_threads")
+
+METRICS = ["euclidean", "cosine", "pearson", "manhattan"]
+
+
+def scipy_optimum(table, least, most):
+    """Match rows to seats. Stand-ins take the seats left over, but none that must be filled."""
+    n, k = table.shape
+    seats = np.zeros((k * most, k * most))
+    seats[:n] = table.repeat(most, axis=1)
+    seats[n:, np.tile(np.arange(most) < least, k)] = np.inf
+    return seats[optimize.linear_sum_assignment(seats)].sum()
+
+
+def assert_no_cycle_of_moves_helps(table, labels, least, most):
+    """A flow is optimal if no cycle has a negative cost. Node k lets sizes change."""
+    k, sizes = table.shape[1], np.bincount(labels, minlength=table.shape[1])
+    assert least <= sizes.min() <= sizes.max() <= most
+    tolls = np.full((k + 1, k + 1), np.inf)
+    for cluster in range(k):
+        own = table[labels == cluster]
+        tolls[cluster, :k] = (own - own[:, [cluster]]).min(axis=0)
+    tolls[:k, k][sizes < most] = tolls[k, :k][sizes > least] = 0
+    tolls += 1e-11 * np.median(table)
+    for via in range(k + 1):
+        tolls = np.minimum(tolls, tolls[:, [via]] + tolls[[via]])
+    assert tolls.diagonal().min() >= 0
+
+
+@st.composite
+def cases(draw, counts):
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    n, width = random.choice(counts), random.choice([4, 9, 20])
+    k, metric = min(n, random.choice([1, 2, 3, 7, 8, 17])), str(random.choice(METRICS))
+    rows = random.normal(size=(n, width))
+    texture = random.choice(["noise", "groups", "heavy", "offset", "tiny", "repeats", "whole"])
+    if texture == "groups":
+        rows += 9 * random.normal(size=(3, width))[random.choice(3, n, p=[0.8, 0.15, 0.05])]
+    elif texture == "heavy":
+        rows *= np.exp(random.normal(size=(n, 1)))
+    elif texture == "offset":
+        rows += 30
+    elif texture == "tiny":
+        rows *= 1e-25
+    elif texture == "repeats":
+        rows = rows[random.integers(min(n, k + 2), size=n)]
+    elif texture == "whole":
+        rows = np.round(rows * 0.6)
+        rows[:, :2] = [3, -3]
+    least = int(random.choice([0, n // k, random.integers(n // k + 1)]))
+    most = int(-(-n // k) + random.choice([0, 1, random.integers(n // k + 1)]))
+    matrix = (sparse.csr_array if random.random() < 0.3 else np.asarray)(rows)
+    weights = np.ones(n) if random.random() < 0.6 else random.uniform(0.1, 9, n)
+    start = rows[random.choice(n, k, replace=False)]
+    return matrix, start, weights, metric, least, most
+
+
+def checked_steps(case, steps):
+    """Each step's table of weighted costs, with the labels that the step chose."""
+    matrix, centers, weights, metric, least, most = case
+    run = run_of(matrix, centers, weights, 2, metric, size_min=least, size_max=most)
+    rows, cost = reference.prepared(matrix, metric), np.inf
+    for _ in lloyd(run, Stop(max_steps=steps), stride=1):
+        yield weights[:, None] * reference.costs(rows, centers, metric), run.labels
+        centers = run.centers.copy()
+        for cluster, center in enumerate(centers):
+            own = rows[run.labels == cluster], weights[run.labels == cluster]
+            best = slow_medians(*own) if metric == "manhattan" else reference.center(*own, metric)
+            np.testing.assert_allclose(center, best, atol=1e-9 * np.abs(rows).max())
+        assert run.cost() <= cost + 1e-9 * np.abs(rows).max() ** (1 + (metric != "manhattan"))
+        cost = run.cost()
+
+
+@settings(max_examples=150)
+@given(cases(counts=[2, 10, 33, 90]))
+def test_each_assignment_equals_scipys_optimum(case):
+    least, most = max(case[-2], 1), case[-1]
+    for table, labels in checked_steps(case, 6):
+        sizes = np.bincount(labels, minlength=table.shape[1])
+        assert least <= sizes.min() <= sizes.max() <= most
+        cost = table[np.arange(len(labels)), labels].sum()
+        best = scipy_optimum(table, least, most)
+        assert cost == pytest.approx(best, rel=1e-9, abs=1e-12 * table.max())
+
+
+@settings(max_examples=40)
+@given(cases(counts=[700, 6000]))
+def test_larger_assignments_are_optimal(case):
+    for table, labels in checked_steps(case, 4):
+        assert_no_cycle_of_moves_helps(table, labels, max(case[-2], 1), case[-1])
+
+
+@settings(max_examples=30)
+@given(cases(counts=[40, 900]))
+def test_runs_converge_alike_on_any_number_of_threads(case):
+    matrix, start, weights, metric, least, most = case
+    runs = [
+        run_of(matrix, start, weights, n, metric, size_min=least, size_max=most) for n in (1, 5)
+    ]
+    for run in runs:
+        assert iterate(run, Stop()).converged
+        assert run.assign() == 0
+    np.testing.assert_array_equal(runs[0].labels, runs[1].labels)
+    np.testing.assert_array_equal(runs[0].centers, runs[1].centers)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("limit", ["size_min", "size_max"])
+def test_an_outlier_takes_the_rows_next_to_it(metric, limit):
+    rows = np.append(np.arange(9.0), 100)[:, None]
+    run = run_of(rows, [[4.0], [100.0]], metric=metric, **{limit: 5})
+    iterate(run, Stop())
+    assert run.labels.tolist() == [0] * 5 + [1] * 5
+
+
+@pytest.mark.parametrize("outlier", [1e6, 1e12, 1e25, 1e100])
+def test_a_far_outlier_does_not_blur_the_other_clusters(outlier):
+    rows = np.random.default_rng(0).normal(size=(601, 2))
+    rows[0] = outlier
+    run = run_of(rows, rows[:7], metric="euclidean", size_max=100)
+    assert iterate(run, Stop()).converged
+    assert (run.labels == 0).sum() == 1
+    table = reference.costs(rows[1:], run.centers[1:])
+    assert_no_cycle_of_moves_helps(table, run.labels[1:] - 1, 1, 100)
+
+
+def test_limits_that_never_bind_change_nothing():
+    rows = np.random.default_rng(0).normal(size=(2000, 5))
+    free, limited = (run_of(rows, rows[:9], metric="euclidean", size_max=s) for s in (None, 1900))
+    assert iterate(free, Stop()).steps == iterate(limited, Stop()).steps
+    np.testing.assert_array_equal(free.labels, limited.labels)
+
+
+def test_equal_rows_are_split_when_they_must_be():
+    run = run_of(np.ones((3000, 2)), np.ones((3, 2)), metric="euclidean", size_max=1000)
+    assert iterate(run, Stop()).converged
+    assert np.bincount(run.labels).tolist() == [1000] * 3
+
+
+def test_renumbering_moves_no_row():
+    rows = np.random.default_rng(0).integers(0, 3, (500, 3))
+    run = run_of(rows, rows[:4], size_min=125)
+    iterate(run, Stop())
+    labels, order = run.labels.copy(), np.array([2, 0, 3, 1])
+    run.renumber(order)
+    assert run.assign() == 0
+    np.testing.assert_array_equal(order[run.labels], labels)
+
+
+@pytest.mark.parametrize(
+    ("limits", "message"),
+    [
+        ({"size_min": 34}, "3 x 34 = 102 rows, but there are 100. Lower size_min to 33, .* most 2"),
+        ({"size_max": 33}, "3 x 33 = 99 rows, but there are 100. Raise size_max to 34, .* least 4"),
+        ({"size_min": 101}, r"Lower size_min to 33\.$"),
+        ({"size_min": 30, "size_max": 20}, "size_min, 30, is above size_max, 20"),
+    ],
+)
+def test_impossible_limits_are_refused_with_the_arithmetic(limits, message):
+    check_limits(100, 3, Settings(size_min=33, size_max=34))
+    with pytest.raises(InputError, match=message):
+        check_limits(100, 3, Settings(**limits))
