@@ -69,6 +69,11 @@ def test_a_title_and_a_body_are_one_document():
     assert (data.matrix.toarray() > 0).tolist() == [[1, 0, 1], [0, 1, 1], [1, 1, 0]]
 
 
+def test_a_topic_in_most_documents_keeps_its_terms():
+    data = load_dataset(["stocks bonds news"] * 30 + ["cats dogs news"] * 10, Options())
+    assert (data.features, len(data.positions)) == (("bonds", "cats", "dogs", "stocks"), 40)
+
+
 def test_empty_documents_stay_unassigned():
     data = load_dataset(["red fox", None, "red hen", "", "the of", "fox hen"], Options())
     assert data.positions.tolist() == [0, 2, 5]

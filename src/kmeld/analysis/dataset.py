@@ -122,7 +122,7 @@ class Dataset:
             return Words(self.features, self.matrix)
         if not self._text_columns:
             return None
-        terms = Terms.fit(self.table, self._text_columns, self.options.weighting)
+        terms = Terms.fit(self.table, self._text_columns, self.options.weighting, keep_common=True)
         return Words(tuple(terms.terms), terms.encode(self.table).matrix[self.positions])
 
     @property

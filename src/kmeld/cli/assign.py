@@ -1,5 +1,6 @@
 """`kmeld assign`: label new rows with a saved model."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -36,6 +37,10 @@ def assign(
     tell(*labelled.notes, *labelled.renamings)
     if out is None:
         style = labelled.table.style._replace(marks_utf8=False)
-        tell(*escape_notes(write_csv([(labelled.table, labelled.added)], sys.stdout.buffer, style)))
+        # Polars would hide a closed pipe in an error that Typer does not know to keep quiet.
+        text = io.BytesIO()
+        tell(*escape_notes(write_csv([(labelled.table, labelled.added)], text, style)))
+        sys.stdout.buffer.write(text.getbuffer())
+        sys.stdout.flush()
     else:
         tell(*labelled.write(out), f"Wrote {counted(len(labelled.labels), 'row')} to {out}")

@@ -33,22 +33,29 @@ class Terms:
     idf: Sequence[float]
 
     @classmethod
-    def fit(cls, table: Table, columns: Sequence[str], weighting: Weighting) -> Terms:
+    def fit(
+        cls, table: Table, columns: Sequence[str], weighting: Weighting, keep_common: bool = False
+    ) -> Terms:
+        """Choose the terms. Those in over half of the documents go, unless `keep_common`."""
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         documents = joined(table, columns)
-        n = documents.count()
-        counts = tokens(documents).list.unique().explode().drop_nulls().alias("term").value_counts()
-        counts = counts.filter(~pl.col("term").is_in(sorted(ENGLISH_STOP_WORDS)))
-        counts = counts.filter(pl.col("term").str.contains(r"\p{L}"))
-        # Among a handful of documents, a term in more than half may still be a topic.
-        most = n // 2 if n >= 20 else max(n - 1, 2)
-        kept = (
-            counts.filter(pl.col("count").is_between(2, most))
-            .sort("count", "term", descending=[True, False])
-            .head(MOST_TERMS)
-            .sort("term")
+        n, term, count = documents.count(), pl.col("term"), pl.col("count")
+        uses = (
+            tokens(documents).list.unique().to_frame("term").with_row_index("row").explode("term")
         )
+        counts = uses["term"].drop_nulls().value_counts()
+        is_word = term.str.contains(r"\p{L}") & ~term.is_in(sorted(ENGLISH_STOP_WORDS))
+        kept = counts.filter(is_word, count.is_between(2, max(n - 1, 2)))
+        rarer = kept.filter(count <= n // 2)
+
+        def reach(terms: pl.DataFrame) -> int:
+            return uses.join(terms, on="term", how="semi")["row"].n_unique()
+
+        # In a few documents, or short ones on one large topic, the common terms are the topic.
+        if not keep_common and n >= 20 and reach(rarer) >= 0.9 * reach(kept):
+            kept = rarer
+        kept = kept.sort(count, term, descending=[True, False]).head(MOST_TERMS).sort(term)
         idf = np.log((1 + n) / (1 + kept["count"].to_numpy())) + 1
         return cls(list(columns), weighting, kept["term"].to_list(), idf.tolist())
 

@@ -63,11 +63,12 @@ def plan(
                 f'{table.name}: the rows of column "{each.columns[0]}" have no words or items in '
                 "common, so there is nothing to group them by. Give more rows."
             )
+    is_embedding |= isinstance(encoders[0], Vectors) and len(encoders) == 1
     for column in statistics:
         if column.name not in done:
-            done[column.name] = _leave_out(column, roles[column.name], named)
+            done[column.name] = _leave_out(column, roles[column.name], named, is_embedding)
 
-    kinds: dict[type, Kind] = {Items: "baskets", Terms: "text", Vectors: "embeddings"}
+    kinds: dict[type, Kind] = {Items: "baskets", Terms: "text"}
     kind = kinds.get(type(encoders[0]), "table") if len(encoders) == 1 else "table"
     in_order = tuple(done[column.name] for column in statistics)
     return Preparation("embeddings" if is_embedding else kind, tuple(encoders), in_order)
@@ -167,13 +168,13 @@ def _fit_other(table: Table, column: ColumnStatistics) -> tuple[Encoder, Treatme
     return encoder, Treatment(name, role, True, action, change, column.missing)
 
 
-def _leave_out(column: ColumnStatistics, role: Role, named: Named) -> Treatment:
+def _leave_out(column: ColumnStatistics, role: Role, named: Named, is_embedding: bool) -> Treatment:
     name = column.name
     if name in named.set_aside:
         reason, change = named.set_aside[name]
     elif named.columns:
         reason, change = "not in --columns", "--columns"
-    elif role == "text":
+    elif role == "text" and not is_embedding:
         reason, change = _REASONS[role], option("--text", name)
     else:
         is_code = role == "category" and column.content == "number"
