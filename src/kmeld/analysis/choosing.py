@@ -15,7 +15,7 @@ from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.elbow import LOOK_AHEAD, Ranking, probes_beyond, rank_elbows, reach_of_groups
 from kmeld.analysis.ladder import Ladder
 from kmeld.analysis.samples import cluster_means, sample_by_cluster
-from kmeld.analysis.structure import TESTED_ROWS, each_is_apart
+from kmeld.analysis.structure import TESTED_ROWS, each_is_apart, find_dips
 from kmeld.analysis.topics import rank_by_stability
 from kmeld.arrays import Float64Array, Labels, Matrix
 from kmeld.engine.distances import own_distances
@@ -128,7 +128,7 @@ def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress
 
     def all_apart(k: int) -> bool:
         rows = sample_by_cluster(matrix, labels[k], weights, TESTED_ROWS, plain.seed)
-        return each_is_apart(rows, plain)
+        return each_is_apart(find_dips(rows, plain.metric, plain.seed))
 
     ranking = rank_elbows(costs, range(max(allowed[0], 2), top + 1), all_apart)
     return Sweep(matrix, weights, plain, n, costs, labels, ranking)
@@ -160,13 +160,13 @@ def _climb(ladder: Ladder, top: int, most: int, report: Callable[[int, int], Non
 def _most_worth_trying(matrix: Matrix, n: int, n_distinct: int) -> int:
     """A cluster for each distinct row costs nothing, which is an answer only for a few points
     that recur. It is none for rows that fill a grid, as ratings do."""
-    if n_distinct <= 2 or (n_distinct <= 4 and n >= 2 * n_distinct):
-        return n_distinct
-    if n_distinct <= USUAL_MOST and n >= 2 * n_distinct and not sparse.issparse(matrix):
-        cells = math.prod(len(np.unique(column)) for column in matrix.T)
-        if cells > 2 * n_distinct:
+    if n_distinct <= USUAL_MOST and n >= 2 * n_distinct:
+        if sparse.issparse(matrix):
             return n_distinct
-    return max(n_distinct // 2, 2)
+        cells = math.prod(len(np.unique(column)) for column in matrix.T)
+        if cells > 2 * n_distinct or (n_distinct <= 4 and not np.isin(matrix, (0, 1)).all()):
+            return n_distinct
+    return min(max(n_distinct // 2, 2), n_distinct)
 
 
 def _cost_of(

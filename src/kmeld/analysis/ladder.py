@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from kmeld.analysis.samples import as_points, cluster_means
+from kmeld.analysis.samples import as_points, cluster_means, dense
 from kmeld.arrays import Float64Array, Matrix
 from kmeld.engine.problem import Problem, Solution
 from kmeld.engine.settings import Settings
@@ -47,12 +47,20 @@ class Ladder:
         rows = np.arange(len(labels))
         means = cluster_means(points, labels, weights, k)
         axes = self._random.standard_normal(means.shape)
+
+        def positions(axes: Float64Array) -> Float64Array:
+            if sparse.issparse(points):
+                products = (points @ axes.T)[rows, labels]
+            else:
+                products = np.einsum("ij,ij->i", points, axes[labels])
+            return np.asarray(products - np.sum(means * axes, axis=1)[labels])
+
+        pulls = sparse.csc_array((weights, labels, np.arange(len(rows) + 1)), (k, len(rows)))
         for _ in range(POWER_STEPS):
-            along = (points @ axes.T)[rows, labels] - np.sum(means * axes, axis=1)[labels]
-            pulls = sparse.csr_array((along * weights, (labels, rows)), (k, len(rows))) @ points
-            axes = pulls.toarray() if sparse.issparse(pulls) else pulls
+            pulls.data = weights * positions(axes)
+            axes = dense(pulls @ points)
             axes /= np.maximum(np.linalg.norm(axes, axis=1, keepdims=True), 1e-300)
-        along = (points @ axes.T)[rows, labels] - np.sum(means * axes, axis=1)[labels]
+        along = positions(axes)
         halves = (2 * labels + (along > 0)).astype(np.int32)
         offsets = cluster_means(along, halves, weights, 2 * k)
         gains = (np.bincount(halves, weights, 2 * k) * offsets**2).reshape(k, 2).sum(axis=1)

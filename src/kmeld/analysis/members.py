@@ -60,7 +60,7 @@ def notable_members(clustering: Clustering, sample: Sample) -> list[Members]:
 
 
 def row_names(clustering: Clustering, rows: Int64Array) -> pl.Series:
-    """Short names for these clustered rows. A document's opening says more than its number."""
+    """Short names for these clustered rows. What a row holds says more than its number."""
     data = clustering.dataset
     positions = data.positions[rows]
     names = data.row_names.gather(positions)
@@ -68,6 +68,10 @@ def row_names(clustering: Clustering, rows: Int64Array) -> pl.Series:
         opening = data.documents.gather(positions).str.head(300).str.replace_all(r"\s+", " ")
         opening = opening.str.strip_chars().str.replace(r"^(.{80}\S{0,15}).+", "${1}…")
         names = opening.zip_with(opening.is_not_null(), names)
+    elif data.kind == "baskets" and data.name_column is None:
+        items = data.table.values[data.preparation.columns[0]].gather(positions)
+        more = (items.list.len() > 5).replace_strict({True: ", …", False: ""})
+        names = items.list.head(5).list.join(", ") + more
     elif names.str.contains(r"^\d+$").all() and data.name_column is not None:
         names = f"{data.name_column} " + names
     return names.str.head(100).alias("name")

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from kmeld.analysis import choosing
-from kmeld.analysis.choosing import Sweep
+from kmeld.analysis.choosing import Sweep, calinski_harabasz
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.descriptions import describe
 from kmeld.analysis.members import Members, notable_members
@@ -19,7 +19,7 @@ from kmeld.analysis.places import Places, find_places
 from kmeld.analysis.projection import Projection, project
 from kmeld.analysis.samples import Sample, sample_by_cluster
 from kmeld.analysis.stability import cluster_stability
-from kmeld.analysis.structure import TESTED_ROWS, is_separate
+from kmeld.analysis.structure import TESTED_ROWS, Dip, find_dips, is_separate
 from kmeld.analysis.traits import Traits, find_traits
 from kmeld.analysis.truth import Comparison, compare
 from kmeld.arrays import Float64Array, Labels
@@ -78,7 +78,18 @@ class Analysis:
     @property
     def k_scores(self) -> Any:
         """A row per k tried. If k was given, the others are tried now."""
-        return self._native(self.sweep.scores)
+        clustering, n = self.clustering, len(self.clustering.solution.labels)
+        # The sweep's fits are quick ones; the row for this k describes this very clustering.
+        own = {
+            "k": self.k,
+            "within_ss": clustering.within_ss,
+            "calinski_harabasz": calinski_harabasz(
+                clustering.total_ss, clustering.within_ss, n, self.k
+            ),
+            "silhouette": self.silhouette if self.k > 1 else None,
+        }
+        row = pl.DataFrame([own], {name: self.sweep.scores.schema[name] for name in own})
+        return self._native(self.sweep.scores.update(row, on="k", how="full").sort("k"))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -145,8 +156,12 @@ class Analysis:
         """Whether rows thin out between the clusters, or the clusters are slices of one cloud."""
         if self.k > 1 and self.clustering.within_ss <= 1e-12 * self.clustering.total_ss:
             return "separate"
-        sample = self.sample(min(max(TESTED_ROWS, 100 * self.k), 4 * TESTED_ROWS))
-        return "separate" if is_separate(sample, self.clustering.settings) else "continuum"
+        return "separate" if is_separate(self.dips) else "continuum"
+
+    @cached_property
+    def dips(self) -> list[Dip]:
+        rows = self.sample(min(max(TESTED_ROWS, 100 * self.k), 4 * TESTED_ROWS))
+        return find_dips(rows, self.clustering.settings.metric, self.clustering.settings.seed)
 
     @cached_property
     def places(self) -> Places | None:

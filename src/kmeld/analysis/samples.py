@@ -52,9 +52,8 @@ def cluster_means(values: Matrix, labels: Labels, weights: Float64Array, k: int)
     """(k, d) weighted means; zero for a cluster with no weight."""
     totals = np.bincount(labels, weights, k)
     shares = weights / np.where(totals > 0, totals, 1)[labels]
-    return dense(
-        sparse.csr_array((shares, (labels, np.arange(len(labels)))), (k, len(labels))) @ values
-    )
+    members = sparse.csc_array((shares, labels, np.arange(len(labels) + 1)), (k, len(labels)))
+    return dense(members @ values)
 
 
 def dense(matrix: Matrix) -> Float64Array:

@@ -12,11 +12,11 @@ from scipy import sparse
 
 from kmeld.analysis.samples import Sample, as_points, cluster_means, dense, squared_lengths
 from kmeld.arrays import BoolArray, Float64Array, Int64Array
-from kmeld.engine.settings import MetricName, Settings
+from kmeld.engine.settings import MetricName
 
 REACH = 0.22  # of a count, as a part of the distance between the two centres
 MIDDLES = (0.4, 0.5, 0.6)
-LEAST_EVIDENCE = 1.9  # standard errors
+LEAST_EVIDENCE = 2.0  # standard errors
 SHALLOWEST = 0.85  # rows in the middles for each row at the ends
 LEAST_EVIDENCE_EACH = 1.0
 TESTED_ROWS = 5000
@@ -36,17 +36,15 @@ class Dip(NamedTuple):
         return (self.end - self.middle) / math.sqrt(self.variance or 1)
 
 
-def is_separate(sample: Sample, settings: Settings) -> bool:
-    dips = find_dips(sample, settings.metric, settings.seed)
+def is_separate(dips: list[Dip]) -> bool:
     if not dips:
         return False
     pooled = Dip(*np.sum(dips, axis=0))
     return bool(pooled.evidence > LEAST_EVIDENCE and pooled.middle < SHALLOWEST * pooled.end)
 
 
-def each_is_apart(sample: Sample, settings: Settings) -> bool:
+def each_is_apart(dips: list[Dip]) -> bool:
     """Whether there is some sign of a dip between every two neighbours."""
-    dips = find_dips(sample, settings.metric, settings.seed)
     return all(dip.evidence > LEAST_EVIDENCE_EACH for dip in dips)
 
 

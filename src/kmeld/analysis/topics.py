@@ -63,9 +63,9 @@ def rank_by_stability(
     if merits[pick] <= 0:
         pick = min(merits)
     runner_up = max(merits.keys() - {pick}, key=merits.__getitem__, default=None)
-    is_clear = merits[pick] >= TRUSTED and all(
-        merit < merits[pick] - CLEARLY_LESS for k, merit in merits.items() if k > pick
-    )
+    # Nearly any collection splits stably in two, so that is no evidence of two topics.
+    later = [merit for k, merit in merits.items() if k > pick]
+    is_clear = pick > 2 and merits[pick] >= max(TRUSTED, max(later, default=1) + CLEARLY_LESS)
     central = {k: found[int(agreement[k].argmax())] for k, found in labels.items()}
     return Ranking(pick, runner_up, is_clear, merits), central
 

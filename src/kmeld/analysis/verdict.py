@@ -2,9 +2,9 @@
 
 from kmeld.analysis.descriptions import percent
 from kmeld.analysis.result import Analysis
+from kmeld.analysis.structure import each_is_apart
 from kmeld.tables.wording import counted
 
-_ROW_NOUNS = {"baskets": "row", "text": "document"}
 _FEATURE_NOUNS = {"table": "column", "baskets": "item", "text": "term", "embeddings": "dimension"}
 
 
@@ -13,7 +13,7 @@ def headline(result: Analysis) -> str:
 
 
 def row_noun(result: Analysis) -> str:
-    return _ROW_NOUNS.get(result.clustering.dataset.kind, "row")
+    return "document" if result.clustering.dataset.kind == "text" else "row"
 
 
 def extent(result: Analysis) -> str:
@@ -25,7 +25,8 @@ def extent(result: Analysis) -> str:
     )
     if clustering.unassigned:
         text += f" ({clustering.unassigned:,} more had nothing to cluster on)"
-    if clustering.total_ss > 0 and result.k > 1:
+    # Documents differ in most of their words, so the share would be tiny for the best of topics.
+    if clustering.total_ss > 0 and result.k > 1 and data.kind != "text":
         explained = percent(clustering.between_ss / clustering.total_ss)
         return f"{text}. The clusters account for {explained} of the variation."
     return f"{text}."
@@ -35,6 +36,8 @@ def structure(result: Analysis) -> str:
     if result.k == 1:
         return ""
     if result.structure == "separate":
+        if result.clustering.within_ss > 0 and not each_is_apart(result.dips):
+            return "They are separate groups on the whole, though some neighbours touch."
         return "They are separate groups: the data thins out between them."
     return "They shade into one another: useful slices of a continuum, not separate groups."
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from kmeld.analysis.clustering import Clustering
-from kmeld.analysis.descriptions import figure
+from kmeld.analysis.descriptions import figure, percent
 from kmeld.analysis.members import margins, row_names
 from kmeld.analysis.projection import Projection
 from kmeld.analysis.samples import Sample, cluster_means, dense, members_of
@@ -30,8 +30,8 @@ def projected(clustering: Clustering, sample: Sample, projection: Projection) ->
         centers = cluster_means(places, sample.labels, sample.weights, clustering.k)
     else:
         centers = projection.place(clustering.solution.centers)
-    axes = [f"Axis {axis} ({share:.0%})" for axis, share in enumerate(projection.kept, start=1)]
-    kept = f"Keeps {projection.kept.sum():.0%} of the variation."
+    axes = [f"Axis {axis} ({percent(part)})" for axis, part in enumerate(projection.kept, 1)]
+    kept = f"Keeps {percent(projection.kept.sum())} of the variation."
     return _scatter(clustering, sample, places, centers, axes, kept)
 
 

@@ -1,5 +1,7 @@
 """A score against the number of clusters."""
 
+from typing import Any
+
 import altair as alt
 import polars as pl
 
@@ -27,6 +29,7 @@ def k_curve(
     # On a linear scale, a late elbow is lost under the first steep falls.
     is_steep = score == "within_ss" and 0 < 20 * min(values) < max(values)
     is_large = max(values, default=0) >= 10_000
+    scale: dict[str, Any] = {"type": "log", "nice": False} if is_steep else {"zero": False}
     curve = (
         named("k_scores")
         .transform_filter("isValid(datum.value)")
@@ -35,21 +38,23 @@ def k_curve(
             .scale(zero=False, nice=False, padding=8)
             .axis(grid=False, tickMinStep=1, tickCount=6, format="d"),
             y=alt.Y("value:Q", title=None)
-            .scale(type="log" if is_steep else "linear", zero=False, nice=not is_steep, padding=12)
+            .scale(padding=12, **scale)
             .axis(tickCount=5, format="~s" if is_large else "~r"),
             tooltip=[alt.Tooltip("k:Q"), alt.Tooltip("value:Q", title=title, format=",.4~r")],
         )
     )
-    used = curve.transform_filter("datum.used")
+    used, ringed = (
+        curve.encode(opacity=alt.when(f"datum.{flag}").then(alt.value(1)).otherwise(alt.value(0)))
+        for flag in ("used", "other")
+    )
+    number = used.mark_text(align="left", dx=8, dy=-8, fontWeight=600, fontSize=12)
     chart = alt.LayerChart(
         layer=[
             curve.mark_line(color=FAINT, strokeWidth=1.5),
             curve.mark_circle(color=MUTED, size=22, opacity=1),
-            curve.transform_filter("datum.other").mark_point(color=INK, fill="white", size=70),
-            used.mark_circle(color=INK, size=110, opacity=1),
-            used.mark_text(align="left", dx=8, dy=-8, fontWeight=600, fontSize=12).encode(
-                text="k:Q"
-            ),
+            ringed.mark_point(color=INK, fill="white", size=70),
+            used.mark_circle(color=INK, size=110),
+            number.encode(text="k:Q"),
         ],
         width=300,
         height=170,

@@ -5,33 +5,49 @@ from collections.abc import Sequence
 import altair as alt
 import polars as pl
 
-from kmeld.charts.theme import MUTED, RULE, WIDTH, center_marks, colored, finish, named
+from kmeld.charts.theme import FAINT, WIDTH, by_color, colored, finish, named, note
 
-ROW_HEIGHT = 26
+ROW_HEIGHT = 24
+LONGEST = 0.47  # of the distance between two clusters' lines
+MOST_DEVIATIONS = 3.0
 
 
 def profile(table: pl.DataFrame, colors: Sequence[str] | None = None) -> alt.LayerChart:
     """`table` has column, cluster, score, value and overall, with the columns in order."""
-    rows = named("profiles").encode(
-        y=alt.Y("column:N", title=None, sort=None).axis(
-            labelLimit=130, labelFontSize=12, grid=True, gridColor=RULE
+    k = table["cluster"].n_unique()
+    # A few outliers would otherwise shrink every other bar to nothing.
+    reach = min(max(table["score"].abs()) or 1.0, MOST_DEVIATIONS)
+    end = pl.col("cluster") + LONGEST * (pl.col("score") / reach).clip(-1, 1)
+    x = (
+        alt.X("cluster:Q", title="Cluster")
+        .scale(domain=[-0.5, k - 0.5], nice=False, zero=False)
+        .axis(orient="top", values=list(range(k)), format="d", labelOverlap=True, labelFontSize=12)
+    )
+    bars = (
+        named("profiles")
+        .mark_bar(height=ROW_HEIGHT - 10)
+        .encode(
+            x=x,
+            x2="end:Q",
+            y=alt.Y("column:N", title=None, sort=None).axis(labelLimit=130, labelFontSize=12),
+            color=by_color(),
+            tooltip=[
+                alt.Tooltip("column:N", title="Column"),
+                alt.Tooltip("cluster:N", title="Cluster"),
+                alt.Tooltip("value:N", title="In the cluster"),
+                alt.Tooltip("overall:N", title="Overall"),
+                alt.Tooltip("score:Q", title="Standard deviations", format="+.2f"),
+            ],
         )
     )
-    marks = rows.encode(
-        x=alt.X("score:Q", title="Standard deviations from overall")
-        .scale(padding=14, nice=False)
-        .axis(grid=False, tickCount=6, format="+~r"),
-        tooltip=[
-            alt.Tooltip("column:N", title="Column"),
-            alt.Tooltip("cluster:N", title="Cluster"),
-            alt.Tooltip("value:N", title="In the cluster"),
-            alt.Tooltip("overall:N", title="Overall"),
-        ],
-    )
-    zero = alt.Chart(alt.InlineData([{}], name="zero")).mark_rule(color=MUTED)
+    lines = named("profiles").transform_aggregate(rows="count()", groupby=["cluster"])
     chart = alt.LayerChart(
-        layer=[zero.encode(x=alt.datum(0)), *center_marks(marks, size=260)],
+        layer=[bars, lines.mark_rule(color=FAINT).encode(x=x)],
         width=WIDTH,
         height=ROW_HEIGHT * table["column"].n_unique(),
+        title=note(
+            "Bars to the right are above the overall value.",
+            f"The longest is {reach:.1f}{'+' * (reach == MOST_DEVIATIONS)} standard deviations.",
+        ),
     )
-    return finish(chart, profiles=colored(table, colors))
+    return finish(chart, profiles=colored(table.with_columns(end=end), colors))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import altair as alt
 
 from kmeld.analysis.views import Scatter
-from kmeld.charts.theme import MUTED, WIDTH, by_color, center_marks, colored, finish, named
+from kmeld.charts.theme import MUTED, WIDTH, by_color, colored, finish, named, note
 
 HEIGHT = 380
 
@@ -53,6 +53,12 @@ def scatter(view: Scatter, colors: Sequence[str] | None = None) -> alt.LayerChar
             ],
         )
     )
+    # Numbered, so that no reader has to go by colour alone.
+    size = 380 if len(view.centers) <= 40 else 40
+    rings = placed("centers").mark_point(size=size, fill="white", opacity=1, strokeWidth=3)
+    rings = rings.encode(stroke=alt.Stroke("color:N", scale=None))
+    numbers = placed("centers").mark_text(fontWeight=700, dy=0.5, opacity=int(size > 40))
+    numbers = numbers.encode(text="cluster:N")
     # Axis titles cannot follow a menu, so these are marks.
     titles = named("columns").encode(text="name:N")
     across = titles.transform_filter("datum.position == x_column").mark_text(
@@ -62,10 +68,10 @@ def scatter(view: Scatter, colors: Sequence[str] | None = None) -> alt.LayerChar
         x=0, y=-10, align="left", limit=260, color=MUTED, fontSize=12
     )
     chart = alt.LayerChart(
-        layer=[points, *center_marks(placed("centers")), across, up], width=WIDTH, height=HEIGHT
+        layer=[points, rings, numbers, across, up], width=WIDTH, height=HEIGHT
     ).add_params(*menus)
     if view.note:
-        chart.title = alt.Title(view.note, fontSize=11, fontWeight="normal", color=MUTED)
+        chart.title = note(view.note)
     return finish(
         chart,
         points=colored(view.points, colors),

@@ -13,8 +13,8 @@ def silhouette(
 ) -> alt.LayerChart:
     """`outline` has cluster, position (down the chart), silhouette and the cluster's mean."""
     k = outline["cluster"].n_unique()
-    x = alt.X("silhouette:Q", title=f"Silhouette (mean {mean:z.2f}, dashed)", stack=None)
-    x = x.scale(domainMax=1).axis(tickCount=6)
+    x = alt.X("silhouette:Q", title=f"Silhouette (mean {mean:z.2g}, dashed)", stack=None)
+    x = x.axis(tickCount=6)
     y = alt.Y("position:Q", axis=None).scale(reverse=True, nice=False)
     bands = (
         named("silhouettes")

@@ -92,11 +92,9 @@ def by_color() -> alt.Color:
     return alt.Color("color:N", scale=None)
 
 
-def center_marks(centers: alt.Chart, size: int = 380) -> list[alt.Chart]:
-    """A numbered ring for each centre, so that no reader has to go by colour alone."""
-    ring = centers.mark_point(size=size, fill="white", opacity=1, strokeWidth=3)
-    number = centers.mark_text(fontWeight=700, fontSize=11 if size > 300 else 10, dy=0.5)
-    return [ring.encode(stroke=alt.Stroke("color:N", scale=None)), number.encode(text="cluster:N")]
+def note(*lines: str) -> alt.TitleParams:
+    """Small print above a chart, which stays with it when it is saved as a picture."""
+    return alt.Title(list(lines), fontSize=11, fontWeight="normal", color=MUTED)
 
 
 def _records(table: pl.DataFrame) -> list[dict[str, Any]]:

@@ -21,7 +21,7 @@ MOST_CARDS = 12
 MOST_LISTED = 200
 MOST_DRAWN = 60  # clusters, in charts and tables that give each a row or column
 MOST_COLUMNS = 60
-RANKED_TRAITS = 30
+RANKED_TRAITS = 20
 CARD_TRAITS = 5
 LONGEST_BAR = 2.0  # standard deviations
 

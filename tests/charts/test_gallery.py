@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+import kmeld
+from kmeld.charts.theme import to_spec
+
+CHARTS = ["elbow", "projection", "scatter", "profile", "silhouette", "crosstab"]
+
+
+@pytest.fixture(scope="module")
+def wine(data):
+    return kmeld.cluster(data / "wine/wine.csv", truth="Type")
+
+
+@pytest.mark.parametrize("name", CHARTS)
+def test_charts_are_valid_and_the_quick_spec_is_the_same(wine, name):
+    chart = getattr(wine.charts, name)()
+    assert to_spec(chart) == chart.to_dict(validate=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "start"), [("png", b"\x89PNG"), ("svg", b"<svg"), ("pdf", b"%PDF")]
+)
+def test_charts_save_without_a_browser(wine, tmp_path, kind, start):
+    path = tmp_path / f"chart.{kind}"
+    wine.charts.scatter("Alcohol", "Proline").save(path)
+    assert path.read_bytes().startswith(start)
+
+
+def test_a_scatter_has_the_inputs_values_and_true_distances(wine):
+    tables = wine.charts.scatter("Alcohol", "Proline").datasets
+    for name, frame in (("points", wine.rows), ("centers", wine.centers)):
+        drawn = [row["values"] for row in tables[name]]
+        np.testing.assert_allclose(drawn, frame.select("Alcohol", "Proline"), rtol=1e-4)
+    own, following = np.array([(p["distance"], p["next_distance"]) for p in tables["points"]]).T
+    np.testing.assert_allclose(own, wine.rows["distance"], rtol=1e-5)
+    assert (following > own).all()
+
+
+def test_a_projection_says_what_it_keeps_and_when_it_samples(wine):
+    assert wine.charts.projection().title.text == ["Keeps 55% of the variation."]
+    large = kmeld.cluster(np.random.default_rng(0).normal(size=(5000, 3)), k=2)
+    assert "of 5,000 rows" in large.charts.projection().title.text[0]
+
+
+def test_unknown_names_are_refused(wine):
+    with pytest.raises(kmeld.InputError, match='Did you mean "Proline"'):
+        wine.charts.scatter("Alcohol", "Prolin")
+    with pytest.raises(kmeld.InputError, match="silhouette"):
+        wine.charts.k_curve("gap")
