@@ -51,6 +51,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
     metric : {"euclidean", "cosine", "pearson", "manhattan"}, default="euclidean"
     effort : {"fast", "balanced", "best"}, default="balanced"
         How hard to search.
+    size_min, size_max : int or None, default=None
+        The fewest and the most rows in a cluster. They bind `labels_`; `predict` gives the
+        nearest centre.
     n_threads : int or None, default=None
         By default all cores, or OMP_NUM_THREADS. The result does not depend on it.
 
@@ -80,6 +83,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         algorithm: Algorithm = "auto",
         metric: MetricName = "euclidean",
         effort: Effort = "balanced",
+        size_min: int | None = None,
+        size_max: int | None = None,
         n_threads: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -93,6 +98,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self.algorithm = algorithm
         self.metric = metric
         self.effort = effort
+        self.size_min = size_min
+        self.size_max = size_max
         self.n_threads = n_threads
 
     def fit(self, X: Matrix, y: object = None, sample_weight: Any = None) -> Self:
@@ -191,6 +198,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             algorithm=self.algorithm,
             max_iter=self.max_iter,
             tol=self.tol,
+            size_min=self.size_min,
+            size_max=self.size_max,
             n_threads=self.n_threads,
             seed=int(seed),
         )
