@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from kmeld.charts.gallery import Charts
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(Analysis):
     """Clusters, what they mean, and ways to show them. Made by `kmeld.cluster`."""
 

@@ -22,9 +22,8 @@ def k_curve(
     """`scores` has `k` and the score. The k in use gets a dot, and another k a ring."""
     usual_title, hint = TITLES[score]
     title = title or usual_title
-    table = scores.select(
-        "k", value=score, used=pl.col("k") == k, other=pl.col("k") == (other or 0)
-    )
+    flags = {"used": pl.col("k") == k, "other": pl.col("k") == (other or 0)}
+    table = scores.select("k", value=score, **flags).cast({pl.Boolean: pl.Int8})
     values = table["value"].drop_nulls().to_list()
     # On a linear scale, a late elbow is lost under the first steep falls.
     is_steep = score == "within_ss" and 0 < 20 * min(values) < max(values)
@@ -44,8 +43,7 @@ def k_curve(
         )
     )
     used, ringed = (
-        curve.encode(opacity=alt.when(f"datum.{flag}").then(alt.value(1)).otherwise(alt.value(0)))
-        for flag in ("used", "other")
+        curve.encode(opacity=alt.Opacity(f"{flag}:Q", scale=None)) for flag in ("used", "other")
     )
     number = used.mark_text(align="left", dx=8, dy=-8, fontWeight=600, fontSize=12)
     chart = alt.LayerChart(
