@@ -78,6 +78,12 @@ def test_the_key_property_is_found_and_the_map_framed(data, located, keyed):
     assert postal.matching.unmatched == {"WA": "several areas have that key"}
 
 
+def test_too_many_areas_are_refused(monkeypatch):
+    monkeypatch.setattr("kmeld.geo.geojson.MAX_FEATURES", 1)
+    with pytest.raises(InputError, match="2 areas, and the limit is 1"):
+        shapes(a=[box(0, 0, 1, 1)], b=[box(1, 0, 2, 1)])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -85,7 +91,7 @@ def test_the_key_property_is_found_and_the_map_framed(data, located, keyed):
         ("[1]", "not a GeoJSON"),
         ('{"type": "Topology"}', "not a GeoJSON"),
         (collection(a=[box(0, 0, 1, 1)])[:-9], "line 1"),
-        (collection(a=[box(0, 0, None, 1)]), "not a GeoJSON"),
+        (collection(a=[box(0, 0, None, 1)]), "not a number"),
         (collection(a=[box(0, 0, 0, 1)]), "no named polygons"),
         (collection(), "no named polygons"),
     ],

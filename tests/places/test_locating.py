@@ -125,11 +125,14 @@ def test_shared_places_show_the_most_common_cluster_and_the_mean():
     assert places.summary()["unmatched"] == ["Atlantis"]
 
 
-@pytest.mark.parametrize("line", ["{} {}", "{},{}", "{}\t{}", '"{}";"{}"', "{} = {}", "  {}:  {}"])
+@pytest.mark.parametrize(
+    "line",
+    ["{} {}", "{},{}", "{}\t{}", '"{}";"{}"', "{} = {}", "  {}:  {}", "{1},{0}", "7,{},{},x"],
+)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
 def test_code_lists_as_people_save_them(located, headed, tmp_path, line, encoding):
-    names = {"r1": "Québec", "r2": "New York", "TX": "Washington, D.C."}
-    lines = ["Regions:", "", line.format("code", "name"), *(line.format(*n) for n in names.items())]
+    names = {"r1": "Québec", "r2": "New York", "ID": "Washington DC"}
+    lines = ["Regions:", "", line.format("id", "name"), *(line.format(*n) for n in names.items())]
     (tmp_path / "names.txt").write_bytes("\r\n".join(lines).encode(encoding))
     location = located(headed([*names, "OH"]), names=tmp_path / "names.txt")
     found = [location.matching.name(key) for key in [*names, "OH"]]
@@ -140,6 +143,22 @@ def test_a_listed_name_off_the_map_does_not_fall_back_on_its_code(located, heade
     (tmp_path / "names.txt").write_text("CA Catalonia\n")
     unmatched = located(headed(STATES), names=tmp_path / "names.txt").matching.unmatched
     assert unmatched == {"CA": "the map has no Catalonia"}
+
+
+@pytest.mark.parametrize(
+    "line", ["r1 Korea, Dem. Rep.", "r1,Korea, Dem. Rep.", 'r1,"Korea, Dem. Rep."']
+)
+def test_listed_names_may_hold_commas(located, headed, tmp_path, line):
+    (tmp_path / "names.txt").write_text(line)
+    location = located(headed(["r1", "Peru"]), names=tmp_path / "names.txt")
+    assert location.matching.name("r1") == "North Korea"
+
+
+@pytest.mark.parametrize("text", ["", "code,name", "AL\nAK", "xx Ohio"])
+def test_a_list_that_names_nothing_is_refused(located, headed, tmp_path, text):
+    (tmp_path / "names.txt").write_text(text)
+    with pytest.raises(InputError, match=r"names\.txt"):
+        located(headed(STATES), names=tmp_path / "names.txt")
 
 
 def test_a_code_listed_twice(located, headed, tmp_path):

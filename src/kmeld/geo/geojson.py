@@ -17,7 +17,7 @@ from kmeld.geo.atlas import WIDTH, Atlas, Drawing, Shape
 from kmeld.geo.keys import fold
 from kmeld.geo.outlines import Rings
 
-MAX_FEATURES = 50_000
+MAX_FEATURES = 20_000
 _OUT_OF_VIEW = Shape("", "", 0, (0, 0), (0, 0, 0), ())
 
 
@@ -37,10 +37,17 @@ def _features(text: str, file: str) -> list[Feature]:
     try:
         document = json.loads(text)
         listed = [document] if document["type"] == "Feature" else document["features"]
+        _check_count(len(listed), file)
         features = [
             Feature(_properties(feature), list(_polygons(feature["geometry"])))
             for feature in listed
         ]
+    except InputError:
+        raise
+    except FloatingPointError:
+        raise InputError(
+            f"{file} has a coordinate that is not a number. Export it again."
+        ) from None
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(
@@ -49,12 +56,15 @@ def _features(text: str, file: str) -> list[Feature]:
     features = [feature for feature in features if feature.polygons and feature.properties]
     if not features:
         raise InputError(f"{file} has no named polygons. --map needs areas, not points or lines.")
-    if len(features) > MAX_FEATURES:
+    return features
+
+
+def _check_count(count: int, file: str) -> None:
+    if count > MAX_FEATURES:
         raise InputError(
-            f"{file} has {len(features):,} areas, and the limit is {MAX_FEATURES:,}. "
+            f"{file} has {count:,} areas, and the limit is {MAX_FEATURES:,}. "
             "Export only the part of the map that the data covers."
         )
-    return features
 
 
 def _properties(feature: dict[str, Any]) -> dict[str, str]:
@@ -76,7 +86,7 @@ def _polygons(geometry: dict[str, Any] | None) -> Iterator[Rings]:
         for polygon in [coordinates] if kind == "Polygon" else coordinates:
             rings = [np.array(ring, dtype=float)[:, :2] for ring in polygon if len(ring) >= 3]
             if not all(np.isfinite(ring).all() for ring in rings):
-                raise ValueError("a coordinate is not a number")
+                raise FloatingPointError
             if rings and outlines.flat_area([rings[:1]]).area > 0:
                 yield [np.vstack([ring, ring[:1]]) for ring in rings]
 

@@ -60,7 +60,7 @@ def match(
 ) -> Matching:
     """Listed keys go first, and keep their regions. With `exclusive`, every key keeps its own."""
     listed = names.names_of(keys) if names else {}
-    wanted = {key: listed.get(fold(key)) if listed else None for key in keys}
+    wanted = {key: _best_name(listed.get(fold(key), ()), atlas) if listed else None for key in keys}
     regions, unmatched = {}, {}
     owners: dict[int, str] = {}
     for key in sorted(keys, key=lambda key: wanted[key] is None):
@@ -77,6 +77,11 @@ def match(
         else:
             regions[key] = region
     return Matching(atlas, {key: regions[key] for key in keys if key in regions}, unmatched)
+
+
+def _best_name(names: Sequence[str], atlas: Atlas) -> str | None:
+    on_map = [name for name in names if atlas.find(name) is not None]
+    return next(iter(on_map or names), None)
 
 
 def announces(heading: str, atlas: str) -> bool:

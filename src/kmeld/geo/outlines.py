@@ -61,6 +61,8 @@ def _turn_to(ring: Float64Array, center_lon: float) -> Float64Array:
 
 def parts(geometry: Geometry) -> list[Geometry]:
     """The polygons in a geometry, or in several."""
+    if isinstance(geometry, shapely.Polygon) and not geometry.is_empty:
+        return [geometry]
     found = shapely.get_parts(shapely.get_parts(geometry))
     return list(found[(shapely.get_type_id(found) == _POLYGON) & ~shapely.is_empty(found)])
 

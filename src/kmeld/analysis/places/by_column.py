@@ -85,7 +85,7 @@ class ColumnPlaces:
         return f"Mostly in {self._some(telling[center[telling] >= 0.5])}"
 
     def _some(self, places: Int64Array) -> str:
-        names = [self.location.names[place] for place in places]
+        names = [self.location.names[place].replace(",", "") for place in places]  # Erie NY
         if len(names) > 4:
             return listed(names, 3)
         return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

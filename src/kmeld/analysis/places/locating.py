@@ -61,6 +61,11 @@ def locate(dataset: Dataset) -> Location | None:
             raise InputError(_nothing_matched(dataset))
         return None
     _, matching, row_keys = max(found, key=lambda entry: entry[0])  # Ties go to the smaller map.
+    if names and not names.names_of([*matching.regions, *matching.unmatched]):
+        raise InputError(
+            f"{names.file} names none of the data's codes ({listed(list(matching.regions), 3)}). "
+            'Write each line as a code, then its name: "tx Texas".'
+        )
     for one, other in options.swap:
         matching = matching.swapped(one, other)
     return Location(matching, row_keys, names, options.swap)
