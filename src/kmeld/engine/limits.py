@@ -16,12 +16,11 @@ from kmeld.engine.staged import StagedRun
 from kmeld.engine.threads import WORK_PER_CALL, over_spans
 from kmeld.kernels import steps
 from kmeld.kernels.compiler import LANES
-from kmeld.kernels.members import list_members
 from kmeld.kernels.offers import Offers, adopt_labels, take_offers
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.prices import Network, repair
 from kmeld.kernels.screen import PADDING
-from kmeld.kernels.transfers import Lists, Transfers
+from kmeld.kernels.transfers import Lists, Transfers, fill_lists
 from kmeld.kernels.vectors import DOUBLE_LANES
 
 _BLOCK = 128
@@ -95,10 +94,10 @@ class _Market:
             prices[:k],
             *_screen_prices(prices[:k] * self._unit, centers.norms.size),
             heaviest,
-            min(0.1, max(1e-3, 30 * frame.error)),
+            min(0.1, max(2e-4, 30 * frame.error)),
             stride,
             labels,
-            np.empty(len(labels), np.float32),
+            np.empty((len(labels), 3), np.float32),
         )
         self._gaps = self._take_offers()
         self._counts = counts = np.bincount(labels, minlength=k)
@@ -166,7 +165,7 @@ class _Market:
             keys=np.empty(room),
             items=np.empty(room, np.int32),
             used=np.zeros(1, np.int64),
-            first_depth=4 + self.excess // k,
+            first_depth=4 + self.excess // (4 * k),
             unit=self._unit,
         )
 
@@ -175,9 +174,10 @@ class _Market:
         network, labels, k = self._network, self._offers.labels, len(self._counts)
         counts = network.quotas + network.excess[:k]
         starts = np.append(0, (counts + (len(labels) // k + 32)).cumsum())
-        items, ends = np.zeros(starts[-1], np.int32), starts[:-1].copy()
-        list_members(labels, ends, items)
-        return Lists(items, self._offers.slack.take(items), starts, ends)
+        items, slack = np.empty(starts[-1], np.int32), np.empty((3, starts[-1] + LANES), np.float32)
+        lists = Lists(items, slack, starts, starts[:-1].copy())
+        fill_lists(self._offers, lists)
+        return lists
 
 
 def _screen_prices(prices: Float64Array, slots: int) -> tuple[Float32Array, Float64Array]:

@@ -6,8 +6,7 @@ from kmeld.arrays import Float64Array, Int64Array
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.staged import StagedRun
 from kmeld.engine.threads import over_spans
-from kmeld.kernels.medians import Clusters, Workspace, dense_medians, sparse_medians
-from kmeld.kernels.members import list_members
+from kmeld.kernels.medians import Clusters, Workspace, dense_medians, list_members, sparse_medians
 from kmeld.kernels.rows import SparseRows
 from kmeld.kernels.vectors import DOUBLE_LANES
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int32Array, Int64Array
+from kmeld.arrays import Float64Array, Int32Array, Int64Array, Labels
 from kmeld.kernels.compiler import index, inline, kernel, routine
 from kmeld.kernels.machine import lowest_bit, prefetch
 from kmeld.kernels.rows import DenseRows, SparseRows, locate, value_at, values_at, weight_of
+from kmeld.kernels.selection import EVEN, middle_values
 from kmeld.kernels.vectors import (
     DOUBLE_LANES,
     bits_not_above,
@@ -21,8 +22,6 @@ from kmeld.kernels.vectors import (
     where_less,
 )
 
-EVEN = 1e-10
-"""Halves that differ by this share of the weight are even, so that rounding does not decide."""
 _AHEAD = 24
 _FEW = 16
 
@@ -45,40 +44,13 @@ class Workspace(NamedTuple):
     sides: Float64Array  # (d, 2) the weight of sparse rows below zero, and above it
 
 
-@routine
-def _middle(
-    values: Float64Array, weights: Float64Array, count: int, below: float, whole: float
-) -> tuple[Any, Any]:
-    """The two values around half of the `whole` weight, of which `below` lies under all of these.
-
-    The second is infinite if they are not both here. Spoils the arrays.
-    """
-    wanted, ceiling, draw = whole * (0.5 - EVEN) - below, np.inf, 1
-    while count and wanted > 0:
-        draw = (draw * 1103515245 + 12345) & 0x7FFFFFFF
-        a, b, c = values[(draw * count) >> 31], values[count >> 1], values[count - 1]
-        pivot = max(min(a, b), min(max(a, b), c))
-        less = up_to = 0.0
-        for i in range(count):
-            less += weights[i] * (values[i] < pivot)
-            up_to += weights[i] * (values[i] <= pivot)
-        if less < wanted <= up_to:
-            if up_to > wanted + 2 * EVEN * whole:
-                return pivot, pivot
-            for i in range(count):
-                ceiling = min(ceiling, values[i] if values[i] > pivot else np.inf)
-            return pivot, ceiling
-        if wanted <= less:
-            side, ceiling = -1.0, pivot
-        else:
-            side, wanted = 1.0, wanted - up_to
-        kept = np.uint64(0)
-        for i in range(count):  # Without a branch, which would be unpredictable.
-            value = values[i]
-            values[kept], weights[kept] = value, weights[i]
-            kept += np.uint64(value * side > pivot * side)
-        count = index(kept)
-    return 0.0, np.inf
+@kernel
+def list_members(labels: Labels, ends: Int64Array, members: Int32Array) -> None:
+    """Append each row to its cluster's list. `ends` comes in as where the lists start."""
+    for row in range(labels.size):
+        cluster = np.uint32(labels[row])
+        members[np.uint64(ends[cluster])] = row
+        ends[cluster] += 1
 
 
 @inline
@@ -162,7 +134,7 @@ def _block_medians(
             if count < room:
                 values, weights = space.values[lane * room :], space.weights[lane * room :]
                 values[count], weights[count] = old, at
-                lower, upper = _middle(values, weights, count + (at > 0), below, whole)
+                lower, upper = middle_values(values, weights, count + (at > 0), below, whole)
         lanes[4, lane], lanes[5, lane] = lower, upper
     for lane in range(width):
         j, lower, upper = column + lane, lanes[4, lane], lanes[5, lane]
@@ -171,7 +143,7 @@ def _block_medians(
                 row = members[place]
                 space.values[place] = value_at(rows, locate(rows, row)[0] + j)
                 space.weights[place] = weight_of(rows, row)
-            lower, upper = _middle(space.values, space.weights, members.size, 0.0, whole)
+            lower, upper = middle_values(space.values, space.weights, members.size, 0.0, whole)
         shift = max(upper - point[j], point[j] - lower)
         narrowing = 0.25 if counts[lane] == room else 0.7 if counts[lane] > _FEW else 1.0
         point[j], reach[j] = (lower + upper) / 2, max(2 * shift, narrowing * reach[j])
@@ -228,7 +200,7 @@ def _sparse_medians(
     for j in range(point.size):
         if ends[j] >= 0:
             values, weights = space.values[start:], space.weights[start:]
-            lower, upper = _middle(values, weights, ends[j] - start, 0.0, whole)
+            lower, upper = middle_values(values, weights, ends[j] - start, 0.0, whole)
             point[j] = (lower + upper) / 2
             start = ends[j]
 

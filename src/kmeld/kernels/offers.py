@@ -16,16 +16,20 @@ from kmeld.kernels.screen import PADDING, panel_costs
 from kmeld.kernels.state import State, chunk_span
 from kmeld.kernels.vectors import (
     Definition,
+    absolute,
     bits_not_above,
     floats,
     fma,
     load,
+    maximum,
     minimum,
     shuffle,
     store,
     where_less,
 )
 
+RIVAL, TO_RIVAL, TO_OTHERS = range(3)
+"""An item's slack: its second choice, and the least more that it would pay there and elsewhere."""
 _TINY = 1e-30
 
 
@@ -40,7 +44,7 @@ class Offers(NamedTuple):
     tolerance: float  # the relative error that is allowed of a screen cost
     stride: int
     labels: Labels  # (items,) an item keeps its label if no other is better
-    slack: Float32Array  # (items,) on the screen, no other cluster is within this of the best
+    slack: Float32Array  # (items, 3) see RIVAL
 
 
 @instruction
@@ -54,6 +58,11 @@ def least_lane(_: Any, vector: Any) -> Definition:
         return builder.bitcast(least, least.type.element)
 
     return vector.dtype(vector), lower
+
+
+@inline
+def where_named(clusters: Any, cluster: Any, then: Any, otherwise: Any) -> Any:
+    return where_less(absolute(clusters - cluster), 0.5, then, otherwise)
 
 
 @inline
@@ -118,16 +127,22 @@ def take_offers(
                         label, paid = rival, cost
                         most = _most(offers, costs, place, weight, label)
                         rivals &= bits_not_above(least, floats(most))
-            slack = floats(np.inf)
+            offers.labels[start + place] = label
+            first_gaps = second_gaps = floats(np.inf)
+            choices = numbers
             for panel in range(panels):
-                at = (panel * costs.shape[1] + place) * LANES
+                at, named = (panel * costs.shape[1] + place) * LANES, numbers + panel * LANES
                 gap = fma(load(costs, at), light, load(offers.least_prices, panel * LANES)) - most
-                offset = numbers + (panel * LANES - label)
-                gap = where_less(offset * offset, 0.5, np.inf, gap)
-                slack = minimum(gap, slack)
+                gap = where_named(named, label, np.inf, gap)
+                choices = where_less(gap, first_gaps, named, choices)
+                second_gaps = minimum(maximum(gap, first_gaps), second_gaps)
+                first_gaps = minimum(gap, first_gaps)
                 at = label * slots + panel * LANES
                 store(gaps, at, minimum(gap, load(gaps, at)))
-            offers.labels[start + place], offers.slack[start + place] = label, least_lane(slack)
+            slack, nearest = offers.slack[start + place], least_lane(first_gaps)
+            choice = least_lane(where_less(nearest, first_gaps, np.inf, choices))
+            slack[RIVAL], slack[TO_RIVAL] = choice, nearest
+            slack[TO_OTHERS] = least_lane(where_named(choices, choice, second_gaps, first_gaps))
 
 
 @kernel

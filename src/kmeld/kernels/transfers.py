@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Int64Array
-from kmeld.kernels.compiler import index, inline, routine
-from kmeld.kernels.offers import Offers, weighted_cost
-from kmeld.kernels.rows import Rows
+from kmeld.kernels.compiler import LANES, index, inline, kernel, routine
+from kmeld.kernels.machine import lowest_bit
+from kmeld.kernels.offers import RIVAL, TO_OTHERS, TO_RIVAL, Offers, weighted_cost, where_named
+from kmeld.kernels.rows import SCREEN_LIMIT, Rows
+from kmeld.kernels.vectors import bits_not_above, floats, load
 
 
 class Lists(NamedTuple):
     """Each cluster's items. Those that have left stay listed."""
 
     items: Int32Array
-    slack: Float32Array  # as items
+    slack: Float32Array  # (3, items + LANES)
     starts: Int64Array  # (k + 1,)
     ends: Int64Array  # (k,) up to the next start
 
@@ -35,6 +37,22 @@ class Transfers(NamedTuple):
     used: Int64Array  # (1,) of keys and items
     first_depth: int
     unit: float  # what turns a weighted cost into one on the screen
+
+
+@inline
+def _append(offers: Offers, lists: Lists, item: int) -> None:
+    cluster = np.uint32(offers.labels[item])
+    place = np.uint64(lists.ends[cluster])
+    lists.items[place] = item
+    for part in range(3):
+        lists.slack[part, place] = offers.slack[item, part]
+    lists.ends[cluster] += 1
+
+
+@kernel
+def fill_lists(offers: Offers, lists: Lists) -> None:
+    for item in range(offers.labels.size):
+        _append(offers, lists, item)
 
 
 @routine
@@ -72,6 +90,12 @@ def _reserve(transfers: Transfers, a: int, b: int, listed: int) -> None:
     transfers.used[0] += 2 * depth
 
 
+@inline
+def _on_screen(offers: Offers, transfers: Transfers, a: int, b: int, toll: float) -> Any:
+    """A toll as slack: what an item would pay more, at the prices that it was offered."""
+    return (toll + (offers.prices[b] - offers.prices[a])) * transfers.unit
+
+
 @routine
 def _load(rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, a: int, b: int) -> None:
     """Fill a pair's heap. While it fills, keys are negated, so that the worst is on top."""
@@ -79,23 +103,31 @@ def _load(rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, a: int
     start, depth = transfers.heap_starts[a, b], transfers.heap_depths[a, b]
     keys, items = transfers.keys[start:], transfers.items[start:]
     size, limit, too_slack = index(0), np.inf, np.inf
-    for place in range(lists.starts[a], lists.ends[a]):
-        if lists.slack[np.uint64(place)] > too_slack:
-            continue
-        item = index(lists.items[place])
-        if offers.labels[item] != a:
-            continue
-        row = item * offers.stride
-        toll = weighted_cost(rows, offers.centers, row, b)
-        toll -= weighted_cost(rows, offers.centers, row, a)
-        if size < depth:
-            _push(keys, items, size, -toll, item)
-            size += 1
-        elif toll < limit:
-            _sink(keys, items, size, index(0), -toll, item)
-        if size == depth:
-            limit = -keys[0]
-            too_slack = (limit + (offers.prices[b] - offers.prices[a])) * transfers.unit
+    # Items whose second choice is b come first, since they soon rule out nearly all the others.
+    for part in range(TO_RIVAL, TO_OTHERS + 1):
+        rivals, slack = lists.slack[RIVAL], lists.slack[part]
+        for first in range(lists.starts[a], lists.ends[a], LANES):
+            bits = bits_not_above(where_named(load(rivals, first), b, 0.0, 1.0), floats(0.0))
+            bits = (bits if part == TO_RIVAL else ~bits) & (
+                (1 << min(LANES, lists.ends[a] - first)) - 1
+            )
+            bits &= bits_not_above(load(slack, first), floats(too_slack))
+            while bits:
+                place = first + lowest_bit(bits)
+                bits &= bits - 1
+                item = index(lists.items[place])
+                if slack[place] > too_slack or offers.labels[item] != a:
+                    continue
+                toll = weighted_cost(rows, offers.centers, item * offers.stride, b)
+                toll -= weighted_cost(rows, offers.centers, item * offers.stride, a)
+                if size < depth:
+                    _push(keys, items, size, -toll, item)
+                    size += 1
+                elif toll < limit:
+                    _sink(keys, items, size, index(0), -toll, item)
+                if size == depth:
+                    limit = -keys[0]
+                    too_slack = _on_screen(offers, transfers, a, b, limit)
     for at in range(size - 1, -1, -1):
         _sink(keys, items, size, at, -keys[at], index(items[at]))
     transfers.heap_sizes[a, b], transfers.heap_limits[a, b] = size, limit
@@ -119,19 +151,25 @@ def cheapest(rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, a: 
     return index(items[start]) if size else -1
 
 
+@inline
+def _rounded_down(gap: float) -> float:
+    return min(gap, SCREEN_LIMIT) * (1 - 1e-6 if gap > 0 else 1 + 1e-6) - 1e-30
+
+
 @routine
 def transfer(
     rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, item: int, a: int
 ) -> None:
     """Put an item in cluster a, whose list must have room."""
-    offers.labels[item], offers.slack[item] = a, -np.inf
-    lists.items[lists.ends[a]], lists.slack[lists.ends[a]] = item, -np.inf
-    lists.ends[a] += 1
-    row = item * offers.stride
+    row, rival, nearest, second = item * offers.stride, 0, np.inf, np.inf
     own = weighted_cost(rows, offers.centers, row, a)
     for b in range(offers.prices.size):
         toll, size = weighted_cost(rows, offers.centers, row, b) - own, transfers.heap_sizes[a, b]
         transfers.tolls[a, b] = min(transfers.tolls[a, b], toll)
+        gap = _on_screen(offers, transfers, a, b, toll) if b != a else np.inf
+        rival = b if gap < nearest else rival
+        second = min(second, max(gap, nearest))
+        nearest = min(nearest, gap)
         if size and toll < transfers.heap_limits[a, b]:
             if size == 2 * transfers.heap_depths[a, b]:
                 transfers.heap_sizes[a, b] = 0
@@ -139,3 +177,7 @@ def transfer(
                 start = transfers.heap_starts[a, b]
                 _push(transfers.keys[start:], transfers.items[start:], index(size), toll, item)
                 transfers.heap_sizes[a, b] += 1
+    offers.labels[item], offers.slack[item, RIVAL] = a, rival
+    offers.slack[item, TO_RIVAL] = _rounded_down(nearest)
+    offers.slack[item, TO_OTHERS] = _rounded_down(second)
+    _append(offers, lists, item)
