@@ -16,7 +16,7 @@ from kmeld.engine.staged import StagedRun
 from kmeld.engine.threads import WORK_PER_CALL, over_spans
 from kmeld.kernels import steps
 from kmeld.kernels.compiler import LANES
-from kmeld.kernels.offers import Offers, adopt_labels, take_offers
+from kmeld.kernels.offers import TO_RIVAL, Offers, adopt_labels, take_offers
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.prices import Network, repair
 from kmeld.kernels.screen import PADDING
@@ -24,6 +24,7 @@ from kmeld.kernels.transfers import Lists, Transfers, fill_lists
 from kmeld.kernels.vectors import DOUBLE_LANES
 
 _BLOCK = 128
+_SPARE = 6
 _THINNING = 8
 """Prices that are far off are first corrected on one row in this many."""
 
@@ -155,7 +156,7 @@ class _Market:
         tolls = np.full((nodes, nodes), np.inf)
         np.divide(np.maximum(self._gaps[:, :k], 0), self._unit, out=tolls[:k, :k], dtype=np.float64)
         tolls[:k, :k] += prices[:, None] - prices
-        room = 4 * len(self._offers.labels) + 256 * k
+        room = 4 * len(self._offers.labels) + 64 * k * min(k, 64)
         return Transfers(
             tolls=tolls,
             heap_starts=np.empty((k, k), np.int64),
@@ -165,9 +166,18 @@ class _Market:
             keys=np.empty(room),
             items=np.empty(room, np.int32),
             used=np.zeros(1, np.int64),
-            first_depth=4 + self.excess // (4 * k),
+            first_depth=8 + self.excess // (2 * k),
+            first_reach=self._reach(),
             unit=self._unit,
         )
+
+    def _reach(self) -> float:
+        """A difference in tolls that takes in several times as many items as must move."""
+        slack = self._offers.slack[:, TO_RIVAL]
+        sample = np.sort(np.clip(slack[:: 1 + len(slack) // 2048], 0, 1e30))
+        share = (_SPARE * self.excess + 8 * len(self._counts)) / len(slack)
+        reach = float(sample[min(int(share * len(sample)) + 4, len(sample) - 1)])
+        return reach / self._unit or np.inf
 
     def _lists(self) -> Lists:
         """With room for each cluster to take in about as many items as the average one has."""

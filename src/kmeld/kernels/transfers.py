@@ -36,6 +36,7 @@ class Transfers(NamedTuple):
     items: Int32Array  # and items
     used: Int64Array  # (1,) of keys and items
     first_depth: int
+    first_reach: float  # a heap's tolls span no more than this, or more in step with its depth
     unit: float  # what turns a weighted cost into one on the screen
 
 
@@ -69,6 +70,12 @@ def _sink(keys: Float64Array, items: Int32Array, size: int, at: int, key: float,
 
 
 @inline
+def _pop(keys: Float64Array, items: Int32Array, size: int) -> int:
+    _sink(keys, items, size - 1, index(0), keys[size - 1], index(items[size - 1]))
+    return size - 1
+
+
+@inline
 def _push(keys: Float64Array, items: Int32Array, at: int, key: float, item: int) -> None:
     while at and key < keys[(at - 1) >> 1]:
         parent = (at - 1) >> 1
@@ -80,7 +87,7 @@ def _push(keys: Float64Array, items: Int32Array, at: int, key: float, item: int)
 @routine
 def _reserve(transfers: Transfers, a: int, b: int, listed: int) -> None:
     """Find room for a pair's heap, dropping all the others if need be."""
-    depth = min(max(transfers.first_depth, 4 * transfers.heap_depths[a, b]), listed)
+    depth = min(max(transfers.first_depth, 2 * transfers.heap_depths[a, b]), listed)
     if transfers.used[0] + 2 * depth > transfers.keys.size:
         transfers.used[0] = 0
         for one in range(transfers.heap_sizes.shape[0]):
@@ -103,6 +110,7 @@ def _load(rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, a: int
     start, depth = transfers.heap_starts[a, b], transfers.heap_depths[a, b]
     keys, items = transfers.keys[start:], transfers.items[start:]
     size, limit, too_slack = index(0), np.inf, np.inf
+    reach = transfers.first_reach * max(1.0, depth / transfers.first_depth)
     # Items whose second choice is b come first, since they soon rule out nearly all the others.
     for part in range(TO_RIVAL, TO_OTHERS + 1):
         rivals, slack = lists.slack[RIVAL], lists.slack[part]
@@ -120,14 +128,18 @@ def _load(rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, a: int
                     continue
                 toll = weighted_cost(rows, offers.centers, item * offers.stride, b)
                 toll -= weighted_cost(rows, offers.centers, item * offers.stride, a)
-                if size < depth:
-                    _push(keys, items, size, -toll, item)
-                    size += 1
-                elif toll < limit:
-                    _sink(keys, items, size, index(0), -toll, item)
+                if toll > limit:
+                    continue
+                limit = min(limit, toll + reach)
+                while size and -keys[0] > limit:
+                    size = _pop(keys, items, size)
+                if size == depth:
+                    size = _pop(keys, items, size)
+                _push(keys, items, size, -toll, item)
+                size += 1
                 if size == depth:
                     limit = -keys[0]
-                    too_slack = _on_screen(offers, transfers, a, b, limit)
+                too_slack = _on_screen(offers, transfers, a, b, limit)
     for at in range(size - 1, -1, -1):
         _sink(keys, items, size, at, -keys[at], index(items[at]))
     transfers.heap_sizes[a, b], transfers.heap_limits[a, b] = size, limit
@@ -140,9 +152,7 @@ def cheapest(rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, a: 
     size = index(transfers.heap_sizes[a, b])
     start = transfers.heap_starts[a, b] if size else 0
     while size and offers.labels[items[start]] != a:
-        size -= 1
-        key, item = keys[start + size], index(items[start + size])
-        _sink(keys[start:], items[start:], size, index(0), key, item)
+        size = _pop(keys[start:], items[start:], size)
     transfers.heap_sizes[a, b] = size
     if not size:
         _load(rows, offers, lists, transfers, a, b)
