@@ -90,7 +90,7 @@ def checked_steps(case, steps):
 @given(cases(counts=[2, 10, 33, 90]))
 def test_each_assignment_equals_scipys_optimum(case):
     least, most = max(case[-2], 1), case[-1]
-    for table, labels in checked_steps(case, 6):
+    for table, labels in checked_steps(case, 10):
         sizes = np.bincount(labels, minlength=table.shape[1])
         assert least <= sizes.min() <= sizes.max() <= most
         cost = table[np.arange(len(labels)), labels].sum()
@@ -98,10 +98,10 @@ def test_each_assignment_equals_scipys_optimum(case):
         assert cost == pytest.approx(best, rel=1e-9, abs=1e-12 * table.max())
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(cases(counts=[700, 6000]))
 def test_larger_assignments_are_optimal(case):
-    for table, labels in checked_steps(case, 4):
+    for table, labels in checked_steps(case, 25):
         assert_no_cycle_of_moves_helps(table, labels, max(case[-2], 1), case[-1])
 
 

@@ -1,7 +1,8 @@
 """The kind of run that the settings call for."""
 
 from kmeld.arrays import Float64Array
-from kmeld.engine.limits import LimitedRun, Sizes
+from kmeld.engine.limits import LimitedRun
+from kmeld.engine.market import Sizes
 from kmeld.engine.medians import MedianRun
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run

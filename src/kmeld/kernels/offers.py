@@ -13,7 +13,6 @@ from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.rows import SCREEN_LIMIT, Rows, exact_cost, weight_of
 from kmeld.kernels.screen import PADDING, panel_costs
-from kmeld.kernels.state import State, chunk_span
 from kmeld.kernels.vectors import (
     Definition,
     absolute,
@@ -28,9 +27,11 @@ from kmeld.kernels.vectors import (
     where_less,
 )
 
-RIVAL, TO_RIVAL, TO_OTHERS = range(3)
-"""An item's slack: its second choice, and the least more that it would pay there and elsewhere."""
+RIVAL, TO_RIVAL, TO_OTHERS, RADIUS = range(4)
+"""An item's slack, on the screen: its second choice, the least more that it would pay there and
+anywhere else, and the most that its own centre is away."""
 _TINY = 1e-30
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float32)
 
 
 class Offers(NamedTuple):
@@ -44,7 +45,17 @@ class Offers(NamedTuple):
     tolerance: float  # the relative error that is allowed of a screen cost
     stride: int
     labels: Labels  # (items,) an item keeps its label if no other is better
-    slack: Float32Array  # (items, 3) see RIVAL
+    slack: Float32Array  # (items, 4) see RIVAL
+
+
+class Changes(NamedTuple):
+    """What has happened, on the screen, since the items' slack was worked out."""
+
+    drift: Float64Array  # (k,) how far each centre has moved
+    most_drift: float
+    premiums: Float64Array  # (k,) each old price, less the lowest
+    rises: Float64Array  # (k,) each price's rise, less the smallest
+    margin: float  # an item with more slack left than this is not looked at; infinite at first
 
 
 @instruction
@@ -72,102 +83,137 @@ def weighted_cost(rows: Rows, centers: Centers, row: int, center: int) -> Any:
 
 
 @inline
-def _most(offers: Offers, costs: Float32Array, place: int, weight: float, center: int) -> Any:
-    """No less than what a row pays at a centre, on the screen."""
+def rounded_down(gap: Any) -> Any:
+    """So that it is still a lower bound as a float32."""
+    return min(gap, SCREEN_LIMIT) * (1 - 1e-6 if gap > 0 else 1 + 1e-6) - _TINY
+
+
+@inline
+def _gap_left(
+    changes: Changes, manhattan: bool, label: int, weight: float, radius: float, gap: float
+) -> Any:
+    """A lower bound on what has become of a gap, by the triangle inequality."""
+    drift, most, gap = changes.drift[label], changes.most_drift, min(gap, SCREEN_LIMIT)
+    if manhattan:
+        loss = weight * (drift + most)
+    else:
+        # A cost falls faster the farther off its centre, but a wider gap more than makes up for it.
+        away = np.sqrt(weight * (weight * radius * radius + gap + changes.premiums[label]))
+        loss = weight * drift * (2 * radius + drift) + 2 * most * max(away, weight * most)
+    return rounded_down(gap - (loss + changes.rises[label]) * (1 + 1e-6))
+
+
+@inline
+def _stays_put(rows: Rows, offers: Offers, changes: Changes, gaps: Float32Array, item: int) -> bool:
+    """Whether an item has slack to spare after the changes. If so, they are taken off it."""
+    slack, label, manhattan = offers.slack[item], offers.labels[item], rows.frame.manhattan
+    weight, radius = weight_of(rows, item * offers.stride) / offers.heaviest, slack[RADIUS]
+    if not (slack[TO_RIVAL] > changes.margin and radius < SCREEN_LIMIT):
+        return False
+    to_rival = _gap_left(changes, manhattan, label, weight, radius, slack[TO_RIVAL])
+    if not to_rival > changes.margin:
+        return False
+    to_others = _gap_left(changes, manhattan, label, weight, radius, slack[TO_OTHERS])
+    slack[TO_RIVAL], slack[TO_OTHERS] = to_rival, to_others
+    slack[RADIUS] = (radius + changes.drift[label]) * (1 + 1e-6)
+    rival = index(slack[RIVAL])
+    gaps[label, rival] = min(gaps[label, rival], slack[TO_RIVAL])
+    gaps[label, label] = min(gaps[label, label], slack[TO_OTHERS])
+    return True
+
+
+@inline
+def _most_cost(offers: Offers, costs: Float32Array, place: int, center: int) -> Any:
     at = np.uint64(center)
     cost = costs[at // np.uint64(LANES), place, at % np.uint64(LANES)]
-    if not cost < SCREEN_LIMIT / 2:
-        return np.inf
-    return cost * weight * (1 + 2 * offers.tolerance) + offers.most_prices[at] + _TINY
+    return cost * (1 + 2 * offers.tolerance) + _TINY if cost < SCREEN_LIMIT / 2 else np.inf
+
+
+@inline
+def _most_paid(offers: Offers, costs: Float32Array, place: int, weight: float, center: int) -> Any:
+    return _most_cost(offers, costs, place, center) * weight + offers.most_prices[center] + _TINY
+
+
+@inline
+def _least_paid(offers: Offers, costs: Float32Array, place: int, weight: float, panel: int) -> Any:
+    light = weight * (1 - 2 * offers.tolerance) if weight > _TINY else 0.0
+    lanes = load(costs, (panel * costs.shape[1] + place) * LANES)
+    return fma(lanes, light, load(offers.least_prices, panel * LANES))
+
+
+@inline
+def _choose(
+    rows: Rows, offers: Offers, costs: Float32Array, place: int, item: int, weight: float
+) -> int:
+    """An item's best cluster. Those that the screen cannot rule out are measured exactly."""
+    row, label, prices = item * offers.stride, index(offers.labels[item]), offers.prices
+    most, own = floats(_most_paid(offers, costs, place, weight, label)), -1.0
+    for panel in range(costs.shape[0]):
+        least = _least_paid(offers, costs, place, weight, panel)
+        rivals = bits_not_above(least, most) & ((1 << min(LANES, prices.size - panel * LANES)) - 1)
+        rivals &= ~(index(label // LANES == panel) << (label % LANES))
+        while rivals:
+            rival = panel * LANES + lowest_bit(rivals)
+            rivals &= rivals - 1
+            if own < 0:
+                own = weighted_cost(rows, offers.centers, row, label)
+            cost = weighted_cost(rows, offers.centers, row, rival)
+            if cost - own < prices[label] - prices[rival]:
+                label, own = rival, cost
+                most = floats(_most_paid(offers, costs, place, weight, label))
+                rivals &= bits_not_above(least, most)
+    return label
+
+
+@inline
+def _note_slack(
+    offers: Offers, costs: Float32Array, place: int, item: int, weight: float, gaps: Float32Array
+) -> None:
+    label = index(offers.labels[item])
+    most = _most_paid(offers, costs, place, weight, label)
+    first_gaps = second_gaps = floats(np.inf)
+    choices = load(_LANE_NUMBERS, 0)
+    for panel in range(costs.shape[0]):
+        named, at = load(_LANE_NUMBERS, 0) + panel * LANES, label * gaps.shape[1] + panel * LANES
+        gap = _least_paid(offers, costs, place, weight, panel) - most
+        gap = where_named(named, label, np.inf, gap)
+        choices = where_less(gap, first_gaps, named, choices)
+        second_gaps = minimum(maximum(gap, first_gaps), second_gaps)
+        first_gaps = minimum(gap, first_gaps)
+        store(gaps, at, minimum(gap, load(gaps, at)))
+    slack, nearest = offers.slack[item], least_lane(first_gaps)
+    choice = least_lane(where_less(nearest, first_gaps, np.inf, choices))
+    slack[RIVAL], slack[TO_RIVAL] = choice, nearest
+    slack[TO_OTHERS] = least_lane(where_named(choices, choice, second_gaps, first_gaps))
 
 
 @kernel
 def take_offers(
     rows: Rows,
     offers: Offers,
+    changes: Changes,
     gaps: Float32Array,
     listed: Int32Array,
     costs: Float32Array,
     first: int,
     last: int,
 ) -> None:
-    """Label some items. gaps[a, b] falls to below what any item of a would pay more in b.
+    """Label some items. `listed` (size,) and `costs` (panels, size, LANES) are working space.
 
-    `listed` (size,) and `costs` (panels, size, LANES) are working space.
+    An item of a would pay more in b by at least the lesser of gaps[a, b] and gaps[a, a].
     """
-    centers, prices, k = offers.centers, offers.prices, offers.prices.size
-    panels, block, slots = costs.shape[0], listed.size - PADDING, gaps.shape[1]
-    for lane in range(LANES):
-        costs[0, 0, lane] = lane
-    numbers = load(costs, 0)
-    for start in range(first, last, block):
-        size = min(block, last - start)
+    while first < last:
+        size = 0
+        while first < last and size < listed.size - PADDING:
+            listed[size] = first * offers.stride
+            size += not (changes.margin < np.inf and _stays_put(rows, offers, changes, gaps, first))
+            first += 1
+        for panel in range(costs.shape[0] if size else 0):
+            panel_costs(rows, offers.centers, panel, listed, size, offers.tolerance, costs[panel])
         for place in range(size):
-            listed[place] = (start + place) * offers.stride
-        for panel in range(panels):
-            panel_costs(rows, centers, panel, listed, size, offers.tolerance, costs[panel])
-        for place in range(size):
-            row, label = listed[place], index(offers.labels[start + place])
-            weight = weight_of(rows, row) / offers.heaviest
-            light = weight * (1 - 2 * offers.tolerance) if weight > _TINY else 0.0
-            most, paid = _most(offers, costs, place, weight, label), np.nan
-            for panel in range(panels):
-                at = (panel * costs.shape[1] + place) * LANES
-                least = fma(load(costs, at), light, load(offers.least_prices, panel * LANES))
-                rivals = bits_not_above(least, floats(most))
-                rivals &= (1 << min(LANES, k - panel * LANES)) - 1
-                rivals &= ~(index(label // LANES == panel) << (label % LANES))
-                while rivals:
-                    rival = panel * LANES + lowest_bit(rivals)
-                    rivals &= rivals - 1
-                    if paid != paid:
-                        paid = weighted_cost(rows, centers, row, label)
-                    cost = weighted_cost(rows, centers, row, rival)
-                    if cost - paid < prices[label] - prices[rival]:
-                        label, paid = rival, cost
-                        most = _most(offers, costs, place, weight, label)
-                        rivals &= bits_not_above(least, floats(most))
-            offers.labels[start + place] = label
-            first_gaps = second_gaps = floats(np.inf)
-            choices = numbers
-            for panel in range(panels):
-                at, named = (panel * costs.shape[1] + place) * LANES, numbers + panel * LANES
-                gap = fma(load(costs, at), light, load(offers.least_prices, panel * LANES)) - most
-                gap = where_named(named, label, np.inf, gap)
-                choices = where_less(gap, first_gaps, named, choices)
-                second_gaps = minimum(maximum(gap, first_gaps), second_gaps)
-                first_gaps = minimum(gap, first_gaps)
-                at = label * slots + panel * LANES
-                store(gaps, at, minimum(gap, load(gaps, at)))
-            slack, nearest = offers.slack[start + place], least_lane(first_gaps)
-            choice = least_lane(where_less(nearest, first_gaps, np.inf, choices))
-            slack[RIVAL], slack[TO_RIVAL] = choice, nearest
-            slack[TO_OTHERS] = least_lane(where_named(choices, choice, second_gaps, first_gaps))
-
-
-@kernel
-def adopt_labels(rows: Rows, state: State, labels: Labels) -> int:
-    """Give a run new labels and list the moves, unless they cost as much as those that it has.
-
-    So a run never wanders among assignments that are equally good. Returns the rows moved.
-    """
-    old, moves = state.bounds.labels, state.moves
-    gain, magnitude, moved = 0.0, 0.0, 0
-    for row in range(labels.size if old[0] >= 0 else 0):
-        if labels[row] != old[row]:
-            before = weighted_cost(rows, state.centers, row, old[row])
-            after = weighted_cost(rows, state.centers, row, labels[row])
-            gain, magnitude = gain + (before - after), magnitude + before + after
-    if old[0] >= 0 and not gain > 1e-14 * magnitude:
-        return 0
-    for chunk in range(moves.counts.size):
-        first, size = chunk_span(state.bounds, chunk)
-        count = 0
-        for row in range(first, first + size):
-            if labels[row] != old[row]:
-                moves.rows[chunk, count], moves.others[chunk, count] = row, old[row]
-                old[row] = labels[row]
-                count += 1
-        moves.counts[chunk] = count
-        moved += count
-    return moved
+            item = listed[place] // offers.stride if offers.stride > 1 else index(listed[place])
+            weight = weight_of(rows, listed[place]) / offers.heaviest
+            label = _choose(rows, offers, costs, place, item, weight)
+            offers.labels[item], cost = label, _most_cost(offers, costs, place, label)
+            offers.slack[item, RADIUS] = cost if rows.frame.manhattan else np.sqrt(cost)
+            _note_slack(offers, costs, place, item, weight, gaps)

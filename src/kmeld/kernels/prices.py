@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int64Array
+from kmeld.arrays import Float64Array, Int64Array, Labels
 from kmeld.kernels.compiler import index, inline, kernel, routine
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.offers import Offers, least_lane
+from kmeld.kernels.offers import Offers, least_lane, weighted_cost
 from kmeld.kernels.rows import Rows
+from kmeld.kernels.state import State, chunk_span
 from kmeld.kernels.transfers import Lists, Transfers, cheapest, transfer
 from kmeld.kernels.vectors import (
     DOUBLE_LANES,
@@ -151,3 +152,31 @@ def repair(
                 if not _move_along(rows, offers, lists, transfers, network, edges):
                     return True
     return True
+
+
+@kernel
+def adopt_labels(rows: Rows, state: State, labels: Labels) -> int:
+    """Give a run new labels and list the moves, unless they cost as much as those that it has.
+
+    So a run never wanders among assignments that are equally good. Returns the rows moved.
+    """
+    old, moves = state.bounds.labels, state.moves
+    gain, magnitude, moved = 0.0, 0.0, 0
+    for row in range(labels.size if old[0] >= 0 else 0):
+        if labels[row] != old[row]:
+            before = weighted_cost(rows, state.centers, row, old[row])
+            after = weighted_cost(rows, state.centers, row, labels[row])
+            gain, magnitude = gain + (before - after), magnitude + before + after
+    if old[0] >= 0 and not gain > 1e-14 * magnitude:
+        return 0
+    for chunk in range(moves.counts.size):
+        first, size = chunk_span(state.bounds, chunk)
+        count = 0
+        for row in range(first, first + size):
+            if labels[row] != old[row]:
+                moves.rows[chunk, count], moves.others[chunk, count] = row, old[row]
+                old[row] = labels[row]
+                count += 1
+        moves.counts[chunk] = count
+        moved += count
+    return moved

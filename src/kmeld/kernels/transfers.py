@@ -12,8 +12,17 @@ import numpy as np
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Int64Array
 from kmeld.kernels.compiler import LANES, index, inline, kernel, routine
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.offers import RIVAL, TO_OTHERS, TO_RIVAL, Offers, weighted_cost, where_named
-from kmeld.kernels.rows import SCREEN_LIMIT, Rows
+from kmeld.kernels.offers import (
+    RADIUS,
+    RIVAL,
+    TO_OTHERS,
+    TO_RIVAL,
+    Offers,
+    rounded_down,
+    weighted_cost,
+    where_named,
+)
+from kmeld.kernels.rows import Rows
 from kmeld.kernels.vectors import bits_not_above, floats, load
 
 
@@ -161,11 +170,6 @@ def cheapest(rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, a: 
     return index(items[start]) if size else -1
 
 
-@inline
-def _rounded_down(gap: float) -> float:
-    return min(gap, SCREEN_LIMIT) * (1 - 1e-6 if gap > 0 else 1 + 1e-6) - 1e-30
-
-
 @routine
 def transfer(
     rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, item: int, a: int
@@ -187,7 +191,8 @@ def transfer(
                 start = transfers.heap_starts[a, b]
                 _push(transfers.keys[start:], transfers.items[start:], index(size), toll, item)
                 transfers.heap_sizes[a, b] += 1
-    offers.labels[item], offers.slack[item, RIVAL] = a, rival
-    offers.slack[item, TO_RIVAL] = _rounded_down(nearest)
-    offers.slack[item, TO_OTHERS] = _rounded_down(second)
+    offers.labels[item] = a
+    offers.slack[item, RIVAL], offers.slack[item, RADIUS] = rival, np.inf
+    offers.slack[item, TO_RIVAL] = rounded_down(nearest)
+    offers.slack[item, TO_OTHERS] = rounded_down(second)
     _append(offers, lists, item)
