@@ -7,7 +7,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from kmeld.cli.main import main
-from kmeld.demos import plants
+from kmeld.demos import DEMOS, plants
 from kmeld.errors import InputError
 
 
@@ -53,7 +53,8 @@ def test_offline_maps(capsys, tmp_path, name, rows, atlas, matched):
     assert 'id="maps"' in (tmp_path / "report.html").read_text("utf-8")
 
 
-def test_plants_downloads_once_and_shows_the_mistake(capsys, data, served, tmp_path):
+def test_plants_downloads_once_and_shows_the_mistake(capsys, data, served, tmp_path, monkeypatch):
+    monkeypatch.setitem(DEMOS["plants"].options, "k_max", 7)  # A shorter sweep for the report.
     for name in plants.CHECKSUMS:
         shutil.copyfile(data / "plants" / name, served / name)
     status, out, _ = run(capsys, "plants", "--out", tmp_path / "out")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.stats import spearmanr
+from threadpoolctl import threadpool_limits
 
 import kmeld
 from kmeld.analysis.places.likeness import correlation_distances, unit_columns
@@ -49,6 +50,7 @@ def test_the_swap_option_mends_the_map_and_keeps_the_fit(plants, data):
     np.testing.assert_array_equal(mended.labels, plants.labels)
 
 
+@threadpool_limits.wrap(1)  # BLAS threads make small products crawl on a busy machine.
 def test_planted_swaps_are_found(corrected):
     columns, borders = corrected
     mainland = np.flatnonzero(borders.sum(axis=1))
