@@ -62,6 +62,11 @@ class Dataset:
         return len(self.table)
 
     @property
+    def n_used(self) -> int:
+        """How many input rows have something to cluster on."""
+        return len(self.positions)
+
+    @property
     def features(self) -> tuple[str, ...]:
         """A name for each column of `matrix`: a column, "column=level", an item or a term."""
         return self.preparation.features
