@@ -68,6 +68,8 @@ AWKWARD = {
     "missing": (np.where(_ROWS > 1, np.nan, _ROWS), {}),
     "weights": (np.c_[_ROWS, np.arange(40) % 3 / 2], {"weight": "column_4"}),
     "pearson": (_ROWS, {"metric": "pearson"}),
+    "manhattan": (_ROWS, {"metric": "manhattan"}),
+    "size limits": (_ROWS, {"size_min": 8, "size_max": 15}),
     "categories": (pl.DataFrame({c: _RNG.choice(["x", "y", "z"], 40) for c in "abc"}), {}),
     "few texts": (["red apple", "green apple", "fast car", "slow car"], {}),
     "no classes": (pl.DataFrame(_ROWS).with_columns(t=pl.lit(None, pl.String)), {"truth": "t"}),

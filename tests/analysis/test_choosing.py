@@ -27,7 +27,8 @@ def pick(rows, **options):
 @pytest.mark.parametrize("path", ["wine/wine.csv", "tables/seeds_dataset.txt"])
 def test_three_separate_groups_in_wine_and_seeds(data, path):
     result = kmeld.cluster(data / path)
-    assert (result.k, result.structure) == (3, "separate")
+    assert result.k == 3
+    assert result.summary()["choice"] == {"runner_up": 2, "structure": "separate"}
 
 
 @pytest.mark.parametrize(
@@ -113,7 +114,7 @@ def test_topics_are_counted_by_stability_and_described_by_their_terms():
     texts = [" ".join([*rng.choice(t, 8), *rng.choice(common, 8)]) for t in topics * 50]
     result = kmeld.cluster(texts, k_max=6)
     assert result.k == 3
-    assert result.sweep.ranking.is_clear
+    assert result.sweep.ranking.merits[3] > 0.9
     assert "stability" in result.k_scores.columns
     for cluster, line in enumerate(result.descriptions):
         topic = topics[result.labels.tolist().index(cluster)]

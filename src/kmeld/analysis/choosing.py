@@ -107,7 +107,7 @@ def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress
     ladder = Ladder(matrix, weights, plain)
     most = min(allowed[-1], _most_worth_trying(matrix, n, ladder.problem.n_distinct))
     usual = min(USUAL_MOST, max(math.isqrt(n), 4))
-    top = min(max(min(k_max or usual, 2 * USUAL_MOST), allowed[0]), most)
+    top = min(max(k_max or usual, allowed[0]), 2 * USUAL_MOST, most)
     if top < max(allowed[0], 2):
         only = Ranking(allowed[0] if settings.size_max else 1, None, True, {})
         return Sweep(matrix, weights, plain, n, {1: ladder.fits[1].cost}, {}, only)

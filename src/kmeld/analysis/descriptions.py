@@ -57,9 +57,9 @@ def _line(clustering: Clustering, traits: Traits, spreads: Float64Array, cluster
     parts += [_phrase(traits, cluster, trait) for trait in notable(1, False, NOTABLE_LEFT_OUT)]
     line = "; ".join(parts)
     if _is_leftovers(clustering, traits, spreads, cluster):
-        return f"Leftovers, with little in common. {line}"
+        return f"Leftovers, with little in common; {line}"
     if clustering.sizes[cluster] <= min(3, clustering.sizes.mean() / 20):
-        return f"Outliers. {line}"
+        return f"Outliers; {line}"
     return line
 
 

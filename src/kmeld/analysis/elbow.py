@@ -9,6 +9,7 @@ LOOK_AHEAD = 4
 SHARPEST = 100.0
 FINER_SHARPNESS = 1.3
 FINER_TRIED = 4
+REAL_SHARPNESS = 1.75
 CLEAR_LEAD = 1.4
 PROBES = (6, 9, 13, 18, 25, 36, 50, 70, 100, 140)
 FLATTENING = 1.35
@@ -51,7 +52,14 @@ def rank_elbows(
         if all_apart(k):
             return Ranking(k, sharpest, CLEAR_LEAD * merits[k] >= merits[sharpest], merits)
     is_clear = merits[sharpest] >= CLEAR_LEAD * max(merits[others[0]], FINER_SHARPNESS)
-    return Ranking(sharpest, others[0], is_clear, merits)
+    runner_up = others[0]
+    if merits[runner_up] < REAL_SHARPNESS:
+        # The other elbows are noise. Take the better neighbour, by Calinski and Harabasz's ratio.
+        beside = [k for k in others if abs(k - sharpest) == 1 and costs[k] > 0]
+        runner_up = max(
+            beside, key=lambda k: (costs[1] / costs[k] - 1) / (k - 1), default=runner_up
+        )
+    return Ranking(sharpest, runner_up, is_clear, merits)
 
 
 def probes_beyond(top: int, most: int) -> list[int]:

@@ -20,6 +20,7 @@ LEAST_EVIDENCE = 2.0  # standard errors
 SHALLOWEST = 0.85  # rows in the middles for each row at the ends
 LEAST_EVIDENCE_EACH = 1.0
 TESTED_ROWS = 5000
+MOST_CLUSTERS = 150
 MOST_RATINGS = 11
 DENSE_COLUMNS = 1000
 
@@ -58,8 +59,15 @@ def find_dips(sample: Sample, metric: MetricName, seed: int) -> list[Dip]:
         points = points - points.mean(axis=0)
     present, labels = np.unique(sample.labels, return_inverse=True)
     centers = cluster_means(points, labels.astype(np.int32), sample.weights, len(present))
+    weights = sample.weights
+    if len(centers) > MOST_CLUSTERS:
+        # One neighbourhood stands for all, since the work grows with the square of k.
+        kept = np.argsort(squared_lengths(centers - centers[0]))[:MOST_CLUSTERS]
+        kept, rows = np.sort(kept), np.flatnonzero(np.isin(labels, kept))
+        centers, labels = centers[kept], np.searchsorted(kept, labels[rows])
+        points, weights = points[rows], weights[rows]
     cloud = _Cloud(
-        squared_lengths(points), points @ centers.T, centers @ centers.T, labels, sample.weights
+        squared_lengths(points), points @ centers.T, centers @ centers.T, labels, weights
     )
     lengths = np.diag(cloud.among)
     gaps = lengths + lengths[:, None] - 2 * cloud.among

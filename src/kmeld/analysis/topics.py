@@ -18,8 +18,6 @@ from kmeld.engine.settings import Settings
 DIMENSIONS = 40
 HALVES = 8
 AS_STABLE = 0.04
-CLEARLY_LESS = 0.1
-TRUSTED = 0.9
 
 
 def rank_by_stability(
@@ -63,11 +61,9 @@ def rank_by_stability(
     if merits[pick] <= 0:
         pick = min(merits)
     runner_up = max(merits.keys() - {pick}, key=merits.__getitem__, default=None)
-    # Nearly any collection splits stably in two, so that is no evidence of two topics.
-    later = [merit for k, merit in merits.items() if k > pick]
-    is_clear = pick > 2 and merits[pick] >= max(TRUSTED, max(later, default=1) + CLEARLY_LESS)
     central = {k: found[int(agreement[k].argmax())] for k, found in labels.items()}
-    return Ranking(pick, runner_up, is_clear, merits), central
+    # Never clear: a wide lead in stability was found to be no likelier to give the topic count.
+    return Ranking(pick, runner_up, False, merits), central
 
 
 def _agreement(labellings: Sequence[Labels]) -> Float64Array:

@@ -5,6 +5,7 @@ from kmeld.analysis.result import Analysis
 from kmeld.analysis.structure import each_is_apart
 from kmeld.tables.wording import counted
 
+STABLE = 0.9
 _FEATURE_NOUNS = {"table": "column", "baskets": "item", "text": "term", "embeddings": "dimension"}
 
 
@@ -45,17 +46,20 @@ def structure(result: Analysis) -> str:
 def choice(result: Analysis) -> str:
     """Which k the data suggests, and how surely."""
     sweep = result.sweep
+    if sweep.runner_up is None and result.clustering.settings.size_max:
+        return f"k = {sweep.pick} is the fewest clusters that the limit on size allows."
     if sweep.runner_up is None:
         return f"The data leaves no choice but k = {sweep.pick}."
     if not result.k_was_chosen and sweep.pick != result.k:
         return f"k = {result.k} was given; left to choose, kmeld takes {sweep.pick}."
     pick = f"k = {result.k}" + ("" if result.k_was_chosen else " was given, and")
     if sweep.by_stability:
-        pick += (
-            f" gives the most topics that recur (stability {sweep.ranking.merits[result.k]:.2f})"
+        stability = sweep.ranking.merits[result.k]
+        sureness = "a guide, not a sure count" if stability >= STABLE else "a weak pick"
+        return (
+            f"{pick} is the most topics that recur in resamples (stability {stability:.2f} of 1). "
+            f"That is {sureness}; {sweep.runner_up} is also worth a look."
         )
-        sureness = "a fairly sure pick" if sweep.ranking.is_clear else "an unsure pick"
-        return f"{pick}: {sureness}, with {sweep.runner_up} as the runner-up."
     if result.structure == "continuum":
         return f"{pick} is the most natural cut, but others serve too, such as {sweep.runner_up}."
     if sweep.ranking.is_clear:
