@@ -56,7 +56,8 @@ def test_k_max_is_a_limit():
 
 
 def test_the_sweep_extends_to_more_groups_than_usual():
-    assert pick(groups(grid(6), size=15)) == 36
+    result = kmeld.cluster(groups(grid(6), size=15))
+    assert (result.k, result.structure) == (36, "separate")
 
 
 def test_groups_are_preferred_to_their_families():
@@ -78,6 +79,12 @@ def test_noise_is_a_continuum(kind):
     rng = np.random.default_rng(7)
     captions = [kmeld.cluster(noise(rng, kind), k_max=6).structure for _ in range(10)]
     assert captions.count("continuum") >= 9
+
+
+@pytest.mark.parametrize("k", [40, 400])
+def test_many_small_slices_of_noise_are_a_continuum(k):
+    rows = np.random.default_rng(0).normal(size=(6 * k, 2))
+    assert kmeld.cluster(rows, k=k, n_init=1).structure == "continuum"
 
 
 def test_classes_in_ratings_and_flags_are_separate():
@@ -102,7 +109,7 @@ def test_scores_equal_scikit_learns():
 def test_size_limits_narrow_the_choice():
     rows = groups(grid(2))
     assert pick(rows, size_min=50) == 2
-    assert pick(rows, size_max=20) >= 6
+    assert pick(rows, size_max=22) == 6
     with pytest.raises(kmeld.InputError, match="No number of clusters"):
         pick(rows, size_max=20, k_max=3)
 

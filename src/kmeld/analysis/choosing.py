@@ -31,7 +31,8 @@ USUAL_MOST = 25
 SWEPT_ROWS = (4000, 12_000)
 SWEPT_CELLS = 300_000
 STAGE = "Trying numbers of clusters"
-SILHOUETTE_ROWS = 1500
+SILHOUETTE_ROWS = (400, 1500)
+SILHOUETTE_WORK = 1e8  # pairs of rows times columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +82,11 @@ class Sweep:
     def _silhouette(self, k: int) -> float | None:
         if k == 1 or k not in self.labels:
             return None
-        seed = self.settings.seed
-        rows = sample_by_cluster(self.matrix, self.labels[k], self.weights, SILHOUETTE_ROWS, seed)
+        width = max(self.matrix.size / self.matrix.shape[0], 1)
+        size = int(np.clip(math.sqrt(SILHOUETTE_WORK / width), *SILHOUETTE_ROWS))
+        rows = sample_by_cluster(
+            self.matrix, self.labels[k], self.weights, size, self.settings.seed
+        )
         values = silhouettes(rows.matrix, rows.labels, self.settings.metric, weights=rows.weights)
         return float(np.average(values, weights=rows.weights))
 
@@ -131,6 +135,9 @@ def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress
         return each_is_apart(find_dips(rows, plain.metric, plain.seed))
 
     ranking = rank_elbows(costs, range(max(allowed[0], 2), top + 1), all_apart)
+    if allowed[0] > 2 and not ranking.is_clear:
+        # The limit on size has ruled out the data's own answer, and what is left is noise.
+        ranking = ranking._replace(pick=allowed[0], runner_up=None)
     return Sweep(matrix, weights, plain, n, costs, labels, ranking)
 
 

@@ -12,6 +12,7 @@ NOTABLE = 0.25  # standard deviations
 NOTABLE_LEFT_OUT = 0.5
 TERMS = 7
 COMMON_ITEM = 0.25
+RARE_ITEM = 0.05
 
 
 def describe(clustering: Clustering, traits: Traits, spreads: Float64Array) -> list[str]:
@@ -52,7 +53,8 @@ def _line(clustering: Clustering, traits: Traits, spreads: Float64Array, cluster
         terms = ", ".join(traits.names[trait] for trait in traits.strongest(cluster, TERMS, True))
         parts = [terms or "No distinctive terms"]
     else:
-        parts = [_phrase(traits, cluster, trait) for trait in notable(2, True, NOTABLE)]
+        least = RARE_ITEM if traits.kinds[0] == "item" else NOTABLE
+        parts = [_phrase(traits, cluster, trait) for trait in notable(2, True, least)]
         parts = [parts[0] + " overall", *parts[1:]] if parts else ["Close to average throughout"]
     parts += [_phrase(traits, cluster, trait) for trait in notable(1, False, NOTABLE_LEFT_OUT)]
     line = "; ".join(parts)
@@ -84,7 +86,11 @@ def _is_leftovers(
     data, metric = clustering.dataset, clustering.settings.metric
     if data.kind == "baskets":
         has = traits.used & (traits.strength[cluster] > 0)
-        return not (traits.values[cluster, has] >= COMMON_ITEM).any()
+        inside, part = traits.values[cluster, has], clustering.sizes[cluster] / len(data.positions)
+        is_own = (inside >= RARE_ITEM) & (
+            inside * (1 - part) > 4 * (traits.overall[has] - part * inside)
+        )
+        return not ((inside >= COMMON_ITEM) | is_own).any()
     others = np.delete(spreads, cluster)[np.delete(clustering.sizes, cluster) > 1]
     if not len(others) or not (usual := float(np.median(others))) > 0:
         return False

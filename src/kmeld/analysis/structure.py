@@ -41,7 +41,11 @@ def is_separate(dips: list[Dip]) -> bool:
     if not dips:
         return False
     pooled = Dip(*np.sum(dips, axis=0))
-    return bool(pooled.evidence > LEAST_EVIDENCE and pooled.middle < SHALLOWEST * pooled.end)
+    if not pooled.evidence > LEAST_EVIDENCE:
+        return False
+    # Among few rows k-means finds chance gaps, so the dips must be deeper than a count's own noise.
+    shallowest = min(SHALLOWEST, 1 - math.sqrt(len(dips) / pooled.end))
+    return bool(pooled.middle < shallowest * pooled.end)
 
 
 def each_is_apart(dips: list[Dip]) -> bool:
