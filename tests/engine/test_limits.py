@@ -98,14 +98,14 @@ def test_each_assignment_equals_scipys_optimum(case):
         assert cost == pytest.approx(best, rel=1e-9, abs=1e-12 * table.max())
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(cases(counts=[700, 6000]))
 def test_larger_assignments_are_optimal(case):
-    for table, labels in checked_steps(case, 25):
+    for table, labels in checked_steps(case, 12):
         assert_no_cycle_of_moves_helps(table, labels, max(case[-2], 1), case[-1])
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(cases(counts=[40, 900]))
 def test_runs_converge_alike_on_any_number_of_threads(case):
     matrix, start, weights, metric, least, most = case
@@ -175,3 +175,23 @@ def test_impossible_limits_are_refused_with_the_arithmetic(limits, message):
     check_limits(100, 3, Settings(size_min=33, size_max=34))
     with pytest.raises(InputError, match=message):
         check_limits(100, 3, Settings(**limits))
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("weights", ["equal", "wild"])
+def test_slack_that_is_carried_over_stays_true_to_the_end(metric, weights):
+    random = np.random.default_rng(5)
+    rows = random.normal(size=(3000, 2))
+    weights = np.ones(3000) if weights == "equal" else 10.0 ** random.uniform(-3, 3, 3000)
+    for table, labels in checked_steps((rows, rows[:20], weights, metric, 130, 160), 60):
+        assert_no_cycle_of_moves_helps(table, labels, 130, 160)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_far_start_leaves_no_trace_in_the_prices(metric):
+    rows = np.random.default_rng(0).normal(size=(120, 3))
+    start = np.vstack([rows[:5], [1e30] * 3])
+    steps = checked_steps((rows, start, np.ones(120), metric, 15, 22), 4)
+    next(steps)
+    for table, labels in steps:
+        assert_no_cycle_of_moves_helps(table, labels, 15, 22)

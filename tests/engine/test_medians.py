@@ -117,3 +117,12 @@ def test_sparse_rows_stay_sparse():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 30e6
+
+
+def test_a_spare_centre_keeps_its_place_and_wins_no_row():
+    rows = np.random.default_rng(0).normal(size=(900, 3))
+    run, plain = run_of(rows, rows[:5]), run_of(rows, rows[:4])
+    run.state.centers.alive[4] = False
+    run.place(np.array([4]), rows[4:5])
+    assert iterate(run, Stop()) == iterate(plain, Stop())
+    np.testing.assert_array_equal(run.centers, [*plain.centers, rows[4]])

@@ -26,6 +26,9 @@ class LimitedRun(StagedRun):
         self._prices = np.zeros(len(start) + 1)
 
     def assign(self) -> int:
+        # Prices left by a centre that was far off would swamp the digits of today's costs.
+        if self._prices.any() and np.ptp(self._prices) > 1e3 * self.cost():
+            self._prices[:] = 0.0
         self._prices = _settle(self._market, self.centers, self._prices)
         moved = adopt_labels(self.rows.rows, self.state, self._market.labels)
         if moved:
