@@ -104,7 +104,7 @@ def no_progress(stage: str, done: int, total: int | None) -> None:
 def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress) -> Sweep:
     """Try k = 1, 2, 3 and so on, as far as the data seems to have groups."""
     progress(STAGE, 0, None)
-    n, k_max = len(dataset.positions), dataset.options.k_max
+    n, k_max = dataset.n_used, dataset.options.k_max
     allowed = _allowed(n, settings, k_max)
     plain = Settings(settings.metric, "fast", seed=settings.seed, n_threads=settings.n_threads)
     matrix, weights = _rows_to_sweep(dataset, settings.seed)

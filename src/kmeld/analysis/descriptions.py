@@ -86,7 +86,7 @@ def _is_leftovers(
     data, metric = clustering.dataset, clustering.settings.metric
     if data.kind == "baskets":
         has = traits.used & (traits.strength[cluster] > 0)
-        inside, part = traits.values[cluster, has], clustering.sizes[cluster] / len(data.positions)
+        inside, part = traits.values[cluster, has], clustering.sizes[cluster] / data.n_used
         is_own = (inside >= RARE_ITEM) & (
             inside * (1 - part) > 4 * (traits.overall[has] - part * inside)
         )

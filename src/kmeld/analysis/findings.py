@@ -134,7 +134,7 @@ class Findings:
     @cached_property
     def cluster_table(self) -> pl.DataFrame:
         clustering, k = self.clustering, self.k
-        n = len(clustering.solution.labels)
+        n = clustering.dataset.n_used
         rows, values = self.silhouette_sample
         weights = np.bincount(rows.labels, rows.weights, k)
         resampled = self.sample(max(RESAMPLED_ROWS, 30 * k))

@@ -49,7 +49,7 @@ class Analysis(Findings):
     @property
     def k_scores(self) -> Any:
         """A row per k tried. If k was given, the others are tried now."""
-        clustering, n = self.clustering, len(self.clustering.solution.labels)
+        clustering, n = self.clustering, self.clustering.dataset.n_used
         # The sweep's fits are quick ones; the row for this k describes this very clustering.
         own = {
             "k": self.k,

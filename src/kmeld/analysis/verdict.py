@@ -21,7 +21,7 @@ def extent(result: Analysis) -> str:
     clustering, data = result.clustering, result.clustering.dataset
     width = len(data.used if data.kind == "table" else data.features)
     text = (
-        f"{counted(len(data.positions), row_noun(result))} compared on "
+        f"{counted(data.n_used, row_noun(result))} compared on "
         f"{counted(width, _FEATURE_NOUNS[data.kind])}"
     )
     if clustering.unassigned:

@@ -114,7 +114,7 @@ def _scatter(
             "values": _lists(values),
         }
     )
-    if len(sample.rows) < (n := len(clustering.solution.labels)):
+    if len(sample.rows) < (n := clustering.dataset.n_used):
         note = f"{note} A sample: {len(sample.rows):,} of {n:,} rows.".strip()
     marks = pl.DataFrame({"cluster": np.arange(clustering.k), "values": _lists(centers)})
     return Scatter(points, marks, columns, note)
