@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from kmeld.arrays import Float64Array, Labels, Matrix
+from kmeld.engine.coarse import suits_coarse_screen
 from kmeld.engine.layout import lay_out
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.settings import MetricName
@@ -16,7 +17,7 @@ from kmeld.engine.threads import over_spans
 from kmeld.kernels.measure import exact_costs, label_rows
 from kmeld.kernels.state import new_scratch
 
-_RING = 256
+_CHUNK = 256
 _EVERY_CENTER = np.empty(0, np.int32)
 
 
@@ -56,20 +57,18 @@ def all_distances(
 
 def label(rows: RowSet, points: Float64Array) -> Labels:
     """As `nearest`. Dense rows pass through a small screen, so nothing is copied."""
-    frame = rows.frame_for(
-        points.reshape(-1, 1)[:: 1 + points.size // 255]
-        if rows.is_sparse
-        else points[:: 1 + len(points) // 32]
-    )
-    framed = rows.rows._replace(frame=frame, mask=-1 if rows.is_sparse else _RING - 1)
-    centers = lay_out(rows.with_rows(framed), points)
+    if rows.is_sparse:
+        frame = rows.frame_for(points.reshape(-1, 1)[:: 1 + points.size // 255])
+    else:
+        frame = rows.frame_for(
+            points[:: 1 + len(points) // 32], suits_coarse_screen(rows, len(points))
+        )
+    centers = lay_out(rows.with_rows(rows.rows._replace(frame=frame)), points)
     labels = np.empty(len(rows), np.int32)
 
     def label_span(first: int, last: int) -> bool:
-        image, target = rows.new_screen(_RING)
-        norms = np.empty(len(rows) if rows.is_sparse else _RING, np.float32)
-        ringed = framed._replace(screen=image, norms=norms)
-        return label_rows(ringed, target, centers, new_scratch(_RING, 1, 0), labels, first, last)
+        screened, target = rows.blank_screen(frame, _CHUNK)
+        return label_rows(screened, target, centers, new_scratch(_CHUNK), labels, first, last)
 
     work = rows.pass_work + len(rows) * centers.norms.size * (rows.depth + 6)
     if not all(over_spans(label_span, len(rows), work, rows.n_threads)):

@@ -15,7 +15,7 @@ from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.errors import InputError
 from kmeld.kernels.prepare import find_unit_maps
-from kmeld.kernels.rows import DenseRows, Frame, SparseRows
+from kmeld.kernels.rows import COARSE_LENGTH, FINE, SPARSE, DenseRows, Frame, SparseRows
 
 LARGEST_VALUE = 1e140
 
@@ -45,11 +45,11 @@ def dense_rows(matrix: Any, metric: MetricName, n_threads: int | None) -> tuple[
         source=_NO_SOURCE,
         affine=_NO_AFFINE,
         screen=_NO_SCREEN,
-        mask=-1,
+        units=NO_SINGLES,
         norms=NO_SINGLES,
         weights=NO_FLOATS,
         n_rows=n_rows,
-        frame=_plain_frame(width, width, metric),
+        frame=plain_frame(width, metric, FINE, width),
     )
     if metric not in ("cosine", "pearson"):
         return matrix, rows
@@ -98,11 +98,10 @@ def wrap_sparse(matrix: Matrix, excess: Float64Array, metric: MetricName) -> Spa
         starts=starts,
         excess=excess,
         screen=NO_SINGLES,
-        mask=-1,
         norms=NO_SINGLES,
         weights=NO_FLOATS,
         n_rows=n_rows,
-        frame=_plain_frame(width, 2 * terms if metric == "pearson" else terms, metric),
+        frame=plain_frame(width, metric, SPARSE, 2 * terms if metric == "pearson" else terms),
     )
 
 
@@ -127,7 +126,21 @@ def refuse_values(matrix: Matrix) -> NoReturn:
     raise InputError(f"Row {row}, column {column} (counting from 0) contains {problem}. {remedy}")
 
 
-def _plain_frame(width: int, terms: int, metric: MetricName) -> Frame:
-    """A frame that changes nothing, with the worst rounding error of a float32 sum of products."""
-    error = (2 * terms + 16) * 2.0**-24
-    return Frame(np.zeros(width), 1.0, error if error < 1 / 8 else np.nan, metric == "manhattan")
+def plain_frame(width: int, metric: MetricName, kind: int, terms: int) -> Frame:
+    """A frame that changes nothing, with the worst errors of a screen that sums so many terms.
+
+    A centre's length is at most a row's length plus their distance, which takes the centre out of
+    every bound. Marking a cost with its lane costs up to 32 roundings.
+    """
+    rounding = 2.0**-24
+    if kind == FINE:
+        errors = 0.0, (terms + 48) * rounding, 3 * rounding
+    elif kind == SPARSE:
+        summing = (2 * terms + 16) * rounding
+        errors = 3 * summing, 2 * summing + 48 * rounding, 0.0
+    else:
+        blur = 0.51 * terms**0.5 / COARSE_LENGTH
+        errors = 32 * rounding, blur + 80 * rounding, 2 * blur
+    if errors[1] > 1 / 8:  # So many terms that the screen says nothing: measure all exactly.
+        errors = np.nan, np.nan, np.nan
+    return Frame(np.zeros(width), 1.0, metric == "manhattan", kind, *errors)

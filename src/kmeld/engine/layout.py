@@ -9,9 +9,9 @@ from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.compiler import LANES
 from kmeld.kernels.panels import Centers, pack_slots
+from kmeld.kernels.rows import DEAD, words_in
 
-MAX_GROUPS = 31
-"""With its upper bound, a row then has 32 bounds."""
+MAX_GROUPS = 32
 _GROUP_WORK = 64
 """A group's panels should take at least this many vector steps, to repay keeping its bound."""
 
@@ -23,7 +23,7 @@ def panels_per_group(rows: RowSet, k: int) -> int:
 
 def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None) -> Centers:
     """Centres at `points`, which they keep and change. By default in one group, in their order."""
-    (k, width), panels = points.shape, -(-len(points) // LANES)
+    k, panels = len(points), -(-len(points) // LANES)
     group_size = (group_panels or panels) * LANES
     order = np.arange(k)
     slot_of = np.arange(k, dtype=np.int32)
@@ -36,8 +36,9 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
         points=points,
         point_norms=np.empty(k),
         alive=np.ones(k, np.bool_),
-        panels=np.zeros((panels, width, LANES), np.float32),
-        norms=np.full(panels * LANES, np.inf, np.float32),
+        panels=np.zeros((panels, words_in(rows.rows.frame), LANES), np.float32),
+        norms=np.full(panels * LANES, DEAD, np.float32),
+        units=np.zeros(panels * LANES, np.float32),
         center_at=center_at,
         slot_of=slot_of,
         group_of=slot_of // group_size,

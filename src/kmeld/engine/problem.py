@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from kmeld.arrays import Float64Array, Int32Array, Int64Array, Labels, Matrix
+from kmeld.engine.coarse import suits_coarse_screen
 from kmeld.engine.distances import label
 from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.lloyd import Advance, Progress, Stop, iterate, lloyd
@@ -76,7 +77,7 @@ class Problem:
         settings = self.settings
         self._check_k(k)
         if settings.has_given_start:
-            run = Run(self._plain, self._checked_start(settings.init, k))
+            run = Run(self._plain(k), self._checked_start(settings.init, k))
             return self._finish(run, iterate(run, self._stop, progress), None, renumber=False)
         rows, places = self._merged
         random = np.random.default_rng(settings.seed)
@@ -98,7 +99,7 @@ class Problem:
 
     def steps(self, start: Float64Array) -> Iterator[Step]:
         """Lloyd's iteration from some centres, a step at a time. They keep their numbers."""
-        run = Run(self._plain, self._checked_start(start, len(start)))
+        run = Run(self._plain(len(start)), self._checked_start(start, len(start)))
         for advance in lloyd(run, self._stop, stride=1):
             centers, cost = run.centers.copy(), run.cost() + self._blank_cost
             labels = self._all_labels(run.labels.copy(), centers, None)
@@ -116,9 +117,8 @@ class Problem:
         weights = self._weights[self._counted] if self._weights.size else NO_FLOATS
         return self._all.take(self._counted, weights)
 
-    @cached_property
-    def _plain(self) -> RowSet:
-        return self._fitted.drawn()
+    def _plain(self, k: int) -> RowSet:
+        return self._fitted.drawn(suits_coarse_screen(self._fitted, k))
 
     @cached_property
     def _merged(self) -> tuple[RowSet, Int32Array]:
@@ -130,7 +130,7 @@ class Problem:
         """`tol` is scikit-learn's: relative to the mean of the columns' variances."""
         min_shift = 0.0
         if self.settings.tol > 0:
-            rows = self._plain if self.settings.has_given_start else self._merged[0]
+            rows = self._plain(1) if self.settings.has_given_start else self._merged[0]
             run = Run(rows, rows.points([0]))
             iterate(run, Stop(max_steps=1))
             min_shift = self.settings.tol * run.cost() / run.weights[0] / rows.width

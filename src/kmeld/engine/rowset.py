@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
+from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array, Matrix
 from kmeld.engine.intake import (
     LARGEST_VALUE,
     NO_SINGLES,
     dense_rows,
     frozen,
+    plain_frame,
     refuse_values,
     sparse_rows,
     wrap_sparse,
@@ -22,8 +23,9 @@ from kmeld.engine.intake import (
 from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.prepare import draw_rows
-from kmeld.kernels.rows import DenseRows, Frame, Rows, SparseRows
+from kmeld.kernels.rows import COARSE, FINE, DenseRows, Frame, Rows, SparseRows, words_in
 
+Cost = TypeVar("Cost", float, Float64Array)
 _FRAME_SAMPLE = 31
 
 
@@ -61,7 +63,7 @@ class RowSet:
         """The work of comparing a row with a centre, counted in dense columns."""
         if isinstance(self.rows, SparseRows):
             return 6 * self.rows.values.size / max(1, len(self))
-        return self.width
+        return words_in(self.rows.frame)
 
     @property
     def pass_work(self) -> float:
@@ -113,37 +115,40 @@ class RowSet:
     def weighted(self, weights: Float64Array) -> RowSet:
         return self.with_rows(self.rows._replace(weights=weights))
 
-    def drawn(self) -> RowSet:
-        """The rows with their float32 image. This is where values that are not finite are found."""
+    def drawn(self, coarse: bool = False) -> RowSet:
+        """The rows with their image. This is where values that are not finite are found."""
         rows, step = self.rows, max(1, len(self) // _FRAME_SAMPLE)
         if isinstance(rows, SparseRows):
             frame = self.frame_for(rows.values[:: max(1, rows.values.size // 255), None])
         else:
-            frame = self.frame_for(self.points(slice(step // 2, None, step)))
-        if isinstance(rows, DenseRows) and self._is_own_screen(frame):
+            frame = self.frame_for(self.points(slice(step // 2, None, step)), coarse)
+        if self._is_own_screen(frame):
             frame = frame._replace(origin=rows.frame.origin, scale=1.0)
-            image, target = frozen(self.matrix), NO_SINGLES
+            norms, target = np.empty(len(self), np.float32), NO_SINGLES
+            rows = rows._replace(screen=frozen(self.matrix), norms=norms, frame=frame)
         else:
-            image, target = self.new_screen(len(self))
-        rows = rows._replace(screen=image, norms=np.empty(len(self), np.float32), frame=frame)
-        finite = over_spans(
-            partial(draw_rows, rows, target), len(self), self.pass_work, self.n_threads
-        )
-        if not all(finite):
+            rows, target = self.blank_screen(frame, len(self))
+        work = self.pass_work
+        if not all(over_spans(partial(draw_rows, rows, target), len(self), work, self.n_threads)):
             self.refuse_values()
         return self.with_rows(rows)
 
-    def new_screen(self, n_rows: int) -> tuple[Any, Any]:
-        """Room for an image: as the kernels read it, and flat to be drawn on."""
+    def blank_screen(self, frame: Frame, n_rows: int) -> tuple[Rows, Float32Array]:
+        """The rows with room for the image of so many, and that room, flat, to be drawn on."""
+        norms = np.empty(n_rows, np.float32)
         if isinstance(self.rows, SparseRows):
             flat = np.empty(self.rows.values.size, np.float32)
-            return flat, flat
-        image = np.empty((n_rows, self.width), np.float32)
-        return frozen(image), image.reshape(-1)
+            return self.rows._replace(screen=flat, norms=norms, frame=frame), flat
+        image = np.empty((n_rows, words_in(frame)), np.float32)
+        units = np.zeros(n_rows, np.float32) if frame.kind == COARSE else NO_SINGLES
+        rows = self.rows._replace(screen=frozen(image), units=units, norms=norms, frame=frame)
+        return rows, image.reshape(-1)
 
-    def frame_for(self, sample: Float64Array) -> Frame:
+    def frame_for(self, sample: Float64Array, coarse: bool = False) -> Frame:
         """A frame in which rows like these are near zero and of size 1, whatever their outliers."""
         frame, middle = self.rows.frame, len(sample) // 2
+        if not self.is_sparse:
+            frame = plain_frame(self.width, self.metric, COARSE if coarse else FINE, self.width)
         if not sample.size:
             return frame
         if not np.abs(sample).max() < LARGEST_VALUE:
@@ -152,9 +157,9 @@ class RowSet:
         sizes = np.abs(sample if self.is_sparse else sample - origin).max(axis=1)
         sizes.sort()
         exponent = math.frexp(sizes[middle] or sizes[-1] or 1.0)[1]
-        return Frame(origin, 2.0 ** -max(exponent, -400), frame.error, frame.manhattan)
+        return frame._replace(origin=origin, scale=2.0 ** -max(exponent, -400))
 
-    def metric_cost(self, cost: Any) -> Any:
+    def metric_cost(self, cost: Cost) -> Cost:
         """A kernel's cost as the metric counts it: between unit rows it is 2 - 2 cos."""
         return cost / 2 if self.is_spherical else cost
 
@@ -171,4 +176,9 @@ class RowSet:
         if not isinstance(rows, DenseRows) or rows.double.size or rows.source.size:
             return False
         offset = np.abs(frame.origin).max() * frame.scale
-        return not self.is_spherical and bool(offset < 3) and 2.0**-20 < frame.scale < 2.0**20
+        return (
+            frame.kind == FINE
+            and not self.is_spherical
+            and bool(offset < 32)
+            and 2.0**-20 < frame.scale < 2.0**20
+        )

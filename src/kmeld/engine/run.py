@@ -10,7 +10,7 @@ from kmeld.engine.lloyd import Advance, Stop
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import WORK_PER_CALL, threads_for, together
 from kmeld.kernels import steps
-from kmeld.kernels.assign import WORD
+from kmeld.kernels.lists import WORD
 from kmeld.kernels.state import (
     CENTERED_UNIT_MEAN,
     MEAN,
@@ -65,7 +65,7 @@ class Run:
         )
         self.step_work = n * (centers.norms.size + 16) * (rows.depth + 6) + 48 * start.size
         threads = min(chunks, threads_for(4 * self.step_work, rows.n_threads))
-        self._scratch = [new_scratch(chunk, groups, width) for _ in range(threads)]
+        self._scratch = [new_scratch(chunk, k, width) for _ in range(threads)]
         self._cost: float | None = None
 
     @property

@@ -43,13 +43,13 @@ def silhouettes(
     ends = np.cumsum(np.bincount(labels)).astype(np.int32)
     frame, blank = rows.rows.frame, rows.blank()
     unit = frame.scale**2 if rows.is_spherical else frame.scale
-    # Real errors are far below the screen's worst case: under 1e-6 of a silhouette with this.
-    tolerance = max(1e-3, 64 * frame.error)
+    # Real errors are far below the screen's worst case, and they cancel in a sum.
+    tolerance = max(1e-4, 16 * frame.norm_error)
     scores = np.zeros(len(queries))
     batch = LANES * max(1, min(16, 2**16 // (LANES * rows.width)))
 
     def score_batches(first: int, last: int) -> None:
-        scratch = new_scratch(_CHUNK, 1, 0)
+        scratch = new_scratch(_CHUNK)
         for start in range(first * batch, last * batch, batch):
             some = queries[start : start + batch]
             panels = lay_out(rows, rows.points(some))

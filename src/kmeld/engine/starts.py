@@ -46,7 +46,7 @@ def plus_plus_rows(rows: RowSet, k: int, count: int, random: np.random.Generator
         span_costs=np.empty((-(-n // SPAN), LANES), np.float32),
         best=np.zeros(1, np.int64),
     )
-    scratch = new_scratch(SPAN, 1, 0)
+    scratch = new_scratch(SPAN)
     shares, chosen = random.random((count, k, candidates)), np.empty((count, k), np.int64)
     rounds = 1 + int(WORK_PER_CALL / rows.pass_work)
     for first in range(0, chosen.size, rounds):

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import Float32Array, Int32Array
-from kmeld.kernels.compiler import LANES, inline, routine
+from kmeld.arrays import Float32Array
+from kmeld.kernels.compiler import LANES, index, inline, routine
+from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.panels import Centers, group_slots
 from kmeld.kernels.rows import FAR, Frame, Rows, exact_cost
 from kmeld.kernels.screen import rank
 from kmeld.kernels.state import Bounds, Scratch, State, chunk_span
-from kmeld.kernels.vectors import bits_not_above, load, maximum, minimum, store
+from kmeld.kernels.tiles import copy_across, gather, tile_range, tile_rows
+from kmeld.kernels.vectors import TILE, bits_not_above, load, maximum, store
 
-WORD = 64
-"""Rows are filtered this many at a time, a bit for each. A chunk is a multiple of it."""
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
 
 
@@ -24,12 +24,14 @@ def screen_distance(frame: Frame, cost: float) -> Any:
 
 
 @routine
-def _loosen(bounds: Bounds, chunk: int) -> None:
+def _loosen(bounds: Bounds, chunk: int, drifts: Float32Array) -> None:
     """Widen a chunk's bounds by how far the centres have moved."""
     first, size = chunk_span(bounds, chunk)
     labels, upper = bounds.labels[first:], bounds.upper[chunk]
     for i in range(size):
-        upper[i] = (upper[i] + bounds.drift[np.uint32(labels[i])]) * np.float32(ROUND_UP)
+        drifts[i] = bounds.drift[np.uint32(labels[i])]
+    for i in range(0, size, LANES):
+        store(upper, i, (load(upper, i) + load(drifts, i)) * ROUND_UP)
     for group in range(bounds.group_drift.size):
         lower, drift = bounds.lower[chunk, group], bounds.group_drift[group]
         if drift > 0:
@@ -37,29 +39,7 @@ def _loosen(bounds: Bounds, chunk: int) -> None:
                 store(lower, i, maximum((load(lower, i) - drift) * ROUND_DOWN, 0.0))
 
 
-@routine
-def list_overlaps(
-    lower: Float32Array, upper: Float32Array, first: int, size: int, listed: Int32Array
-) -> int:
-    """List the rows for which some lower bound (groups, chunk) fails to clear the upper."""
-    count = 0
-    for start in range(0, size, WORD):
-        bits = 0
-        for i in range(0, WORD, LANES):
-            least = load(lower, start + i)
-            for group in range(1, lower.shape[0]):
-                least = minimum(least, load(lower, group * lower.shape[1] + start + i))
-            bits |= bits_not_above(least, load(upper, start + i)) << i
-        if size - start < WORD:
-            bits &= (1 << (size - start)) - 1
-        while bits:
-            listed[np.uint64(count)] = first + start + lowest_bit(bits)
-            count += 1
-            bits &= bits - 1
-    return count
-
-
-@routine
+@inline
 def nearest_exactly(rows: Rows, centers: Centers, group: int, row: int) -> tuple[int, Any, Any]:
     """A group's nearest centre, the lowest of equals, with its cost and the next one's."""
     nearest, best, second = centers.slot_of.size, np.inf, np.inf
@@ -95,66 +75,86 @@ def _settle(rows: Rows, state: State, chunk: int, row: int, leading: float) -> N
     lower[state.centers.group_of[winner], i] = others * ROUND_DOWN
 
 
-@routine
-def _rank_group(
-    rows: Rows, state: State, scratch: Scratch, chunk: int, group: int, count: int, home: bool
+@inline
+def _take_home(
+    state: State, scratch: Scratch, chunk: int, group: int, count: int
 ) -> None:
-    """Rank a group for its listed rows. A row's home group, that of its label, comes first."""
-    centers, bounds, found = state.centers, state.bounds, scratch.ranking
-    listed, leading = scratch.listed[group], scratch.leading
-    rank(rows, centers, group, listed, count, found)
+    """Take in the ranking of the group that holds the listed rows' centres."""
+    bounds, found, listed = state.bounds, scratch.ranking, scratch.listed
     first = chunk * bounds.upper.shape[1]
+    labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk, group]
+    for place in range(0, count, TILE):
+        places, at = tile_range(place), tile_rows(listed, place, first)
+        copy_across(state.centers.center_at, tile_rows(found.slot, place, 0), labels, at)
+        copy_across(found.most, places, upper, at)
+        copy_across(found.others, places, lower, at)
+        copy_across(found.least, places, scratch.leading, at)
+
+
+@inline
+def _take_away(
+    state: State, scratch: Scratch, chunk: int, group: int, count: int
+) -> None:
+    """Take in another group's ranking. Most of the listed rows only get a tighter lower bound."""
+    centers, bounds, found, listed = state.centers, state.bounds, scratch.ranking, scratch.listed
+    first, leading = chunk * bounds.upper.shape[1], scratch.leading
     labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk]
-    group_lower = lower[group]
-    for place in range(count):
-        i = np.uint64(listed[place] - first)
-        center = centers.center_at[np.uint32(found.slot[place])]
-        if not home and center != labels[i]:
-            if not found.least[place] < leading[i]:
-                group_lower[i] = found.least[place]
-                continue
-            lower[centers.group_of[labels[i]], i] = leading[i]
-        labels[i], leading[i] = center, found.least[place]
-        upper[i], group_lower[i] = found.most[place], found.others[place]
+    for start in range(0, count, TILE):
+        at = tile_rows(listed, start, first)
+        rivals = bits_not_above(load(found.least, start), gather(upper, at))
+        rivals &= (1 << min(TILE, count - start)) - 1
+        copy_across(found.least, tile_range(start), lower[group], at)
+        while rivals:
+            place = start + lowest_bit(rivals)
+            rivals &= rivals - 1
+            i, center = listed[place] - first, centers.center_at[found.slot[place]]
+            if center == labels[i] or found.least[place] < leading[i]:
+                lower[centers.group_of[labels[i]], i] = leading[i]
+                labels[i], leading[i] = center, found.least[place]
+                upper[i], lower[group, i] = found.most[place], found.others[place]
 
 
 @routine
 def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None:
     """Relabel a chunk's rows, and list those that moved."""
-    bounds, counts = state.bounds, scratch.counts
+    bounds, listed, spare = state.bounds, scratch.listed, scratch.spare
     first, size = chunk_span(bounds, chunk)
-    labels, upper, lower = bounds.labels, bounds.upper[chunk], bounds.lower[chunk]
-    groups = lower.shape[0]
-    if labels[first] >= 0:
-        _loosen(bounds, chunk)
-
-    doubtful = scratch.doubtful if groups > 1 else scratch.listed[0]
+    labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk]
+    groups, before = lower.shape[0], scratch.labels_before
+    if labels[0] >= 0:
+        _loosen(bounds, chunk, scratch.leading)
+    doubtful = scratch.doubtful if groups > 1 else listed
     n_doubtful = list_overlaps(lower, upper, first, size, doubtful)
-    for place in range(n_doubtful):
-        scratch.labels_before[place] = labels[np.uint32(doubtful[place])]
-    if groups == 1:
-        counts[0] = n_doubtful
-    else:
-        for group in range(groups):
-            counts[group] = 0
-        for place in range(n_doubtful):
-            home = np.uint32(state.centers.group_of[max(scratch.labels_before[place], 0)])
-            scratch.listed[home, np.uint64(counts[home])] = doubtful[place]
-            counts[home] += 1
-    for turn in range(2 * groups if groups > 1 and n_doubtful else 1):
-        group, at_home = turn % groups, turn < groups
-        if not at_home:
-            group_lower = lower[group : group + 1]
-            counts[group] = list_overlaps(group_lower, upper, first, size, scratch.listed[group])
-        if counts[group]:
-            _rank_group(rows, state, scratch, chunk, group, counts[group], at_home)
+    state.moves.counts[chunk] = 0
+    if not n_doubtful:
+        return
+    for i in range(size):
+        before[i] = labels[i]
 
-    tied = scratch.ranking.slot
-    for place in range(list_overlaps(lower, upper, first, size, tied) if n_doubtful else 0):
-        _settle(rows, state, chunk, tied[place], scratch.leading[tied[place] - first])
+    for place in range(n_doubtful if groups > 1 else 0):
+        label = max(labels[np.uint64(doubtful[place] - first)], 0)
+        spare[place] = state.centers.group_of[np.uint64(label)]
+    for group in range(groups):
+        count = n_doubtful
+        if groups > 1:
+            count = list_between(spare, n_doubtful, group, group + 1, listed)
+            for place in range(count):
+                listed[place] = doubtful[np.uint32(listed[place])]
+        if count:
+            rank(rows, state.centers, group, listed, count, scratch.ranking)
+            _take_home(state, scratch, chunk, group, count)
+    for group in range(groups if groups > 1 else 0):
+        count = list_overlaps(lower[group : group + 1], upper, first, size, listed)
+        if count:
+            rank(rows, state.centers, group, listed, count, scratch.ranking)
+            _take_away(state, scratch, chunk, group, count)
+    for place in range(list_overlaps(lower, upper, first, size, listed)):
+        _settle(rows, state, chunk, index(listed[place]), scratch.leading[listed[place] - first])
 
-    moved_rows, left, moved = state.moves.rows[chunk], state.moves.others[chunk], np.uint64(0)
-    for place in range(n_doubtful):  # Without a branch, which would be unpredictable.
-        moved_rows[moved], left[moved] = doubtful[place], scratch.labels_before[place]
-        moved += np.uint64(labels[np.uint32(doubtful[place])] != scratch.labels_before[place])
+    for i in range(size):
+        spare[i] = labels[i] != before[i]
+    moved = list_between(spare, size, index(1), index(2), listed)
+    moved_rows, left = state.moves.rows[chunk], state.moves.others[chunk]
+    for place in range(moved):
+        moved_rows[place], left[place] = first + listed[place], before[np.uint32(listed[place])]
     state.moves.counts[chunk] = moved

@@ -21,16 +21,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def _vector_lanes() -> int:
-    if forced := os.environ.get("KMELD_LANES"):
-        return 16 if forced == "16" else 8
+def target_has(feature: str) -> bool:
     features = numba.config.CPU_FEATURES
     if features is None:
         features = llvmlite.binding.get_host_cpu_features().flatten()
-    return 16 if "+avx512f" in features else 8
+    return f"+{feature}" in features.split(",")
 
 
-LANES = _vector_lanes()
+# The variable lets tests run the 16-lane kernels on any processor.
+LANES = 16 if target_has("avx512bw") or os.environ.get("KMELD_LANES") == "16" else 8
 """float32 values in a vector. LLVM splits a vector where registers are narrower."""
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.kernels.assign import list_overlaps
 from kmeld.kernels.compiler import LANES, index, inline, routine
+from kmeld.kernels.lists import list_overlaps
 from kmeld.kernels.panels import group_slots
 from kmeld.kernels.rows import Rows, exact_cost, weight_of
 from kmeld.kernels.screen import panel_costs

@@ -7,7 +7,7 @@ from kmeld.kernels.assign import nearest_exactly
 from kmeld.kernels.compiler import LANES, index, kernel
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.prepare import draw_span
-from kmeld.kernels.rows import Rows, exact_cost, weight_of
+from kmeld.kernels.rows import Rows, exact_cost, rows_from, weight_of
 from kmeld.kernels.screen import PADDING, panel_costs, rank
 from kmeld.kernels.state import Scratch
 from kmeld.kernels.vectors import floats, fma, load, root, store
@@ -28,16 +28,17 @@ def label_rows(
     chunk = listed.size - PADDING
     for start in range(first, last, chunk):
         size = min(chunk, last - start)
-        if not draw_span(rows, screen, start, start + size):
+        some = rows_from(rows, start)
+        if not draw_span(some, screen, index(0), size):
             return False
         for i in range(size):
-            listed[i] = start + i
-        rank(rows, centers, group, listed, size, found)
+            listed[i] = i
+        rank(some, centers, group, listed, size, found)
         for i in range(size):
-            if found.others[i] > found.most[i]:
-                labels[np.uint64(start + i)] = found.slot[i]
-            else:
-                labels[start + i] = nearest_exactly(rows, centers, group, start + i)[0]
+            labels[np.uint64(start + i)] = found.slot[i]
+        for i in range(size):
+            if not found.others[i] > found.most[i]:
+                labels[start + i] = nearest_exactly(some, centers, group, i)[0]
     return True
 
 

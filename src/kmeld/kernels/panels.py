@@ -6,7 +6,17 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, inline, kernel, routine
-from kmeld.kernels.rows import FAR, Frame, add_gap_costs, gap_cost
+from kmeld.kernels.rows import (
+    COARSE,
+    COARSE_LENGTH,
+    DEAD,
+    FAR,
+    FINE,
+    Frame,
+    add_gap_costs,
+    cost_scale,
+    gap_cost,
+)
 from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, total
 
 
@@ -16,8 +26,9 @@ class Centers(NamedTuple):
     points: Float64Array  # (k, d)
     point_norms: Float64Array  # (k,) exact costs to zero
     alive: BoolArray  # (k,) the search keeps spare centres, which win no rows
-    panels: Float32Array  # (panels, d, LANES)
-    norms: Float32Array  # (slots,) on the screen; infinite where no centre is alive
+    panels: Float32Array  # (panels, words, LANES)
+    norms: Float32Array  # (slots,) what each lane's screen cost starts from
+    units: Float32Array  # (slots,) -2 times what 1 stands for, on a coarse screen
     center_at: Int32Array  # (slots,) an unused slot repeats the last centre
     slot_of: Int32Array  # (k,)
     group_of: Int32Array  # (k,)
@@ -49,15 +60,23 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
     """Bring all that derives from a centre's point up to date."""
     point, slot = centers.points[center], centers.slot_of[center]
     centers.point_norms[center] = point_cost(point, point, 0.0, frame.manhattan)
-    norm = point_cost(point, frame.origin, 1.0, frame.manhattan)
-    norm *= frame.scale if frame.manhattan else frame.scale * frame.scale
-    factor = frame.scale if frame.manhattan else -2.0 * frame.scale
-    if not norm < FAR / 2:
-        norm, factor = FAR, 0.0
-    centers.norms[slot] = norm if centers.alive[center] else np.inf
+    norm = point_cost(point, frame.origin, 1.0, frame.manhattan) * cost_scale(frame)
     panel, lane = centers.panels[slot // LANES], np.uint64(slot % LANES)
-    for j in range(point.size):
-        panel[j, lane] = (point[j] - frame.origin[j]) * factor
+    is_far = not norm < FAR / 2
+    scale = 0.0 if is_far else frame.scale
+    if frame.kind == COARSE:
+        unit = np.float64(np.float32(np.sqrt(min(norm, FAR)) / COARSE_LENGTH + 1e-25))
+        shorts, norm, scale = panel.view(np.int16), 0.0, scale / unit
+        for j in range(point.size):
+            steps = np.rint((point[j] - frame.origin[j]) * scale)
+            shorts[j >> 1, 2 * np.int64(lane) + (j & 1)] = steps
+            norm += steps * steps
+        norm, centers.units[slot] = norm * unit * unit, -2 * unit
+    else:
+        for j in range(point.size):
+            panel[j, lane] = (point[j] - frame.origin[j]) * scale
+    start = FAR if is_far else 0.0 if frame.kind == FINE else norm
+    centers.norms[slot] = start if centers.alive[center] else DEAD
 
 
 @kernel

@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array
-from kmeld.kernels.compiler import by_layout, kernel, routine
+from kmeld.kernels.compiler import by_layout, inline, kernel, routine
 from kmeld.kernels.rows import (
+    COARSE,
+    COARSE_LENGTH,
+    FINE,
     SCREEN_LIMIT,
     DenseRows,
     Rows,
@@ -14,33 +17,64 @@ from kmeld.kernels.rows import (
     cost_scale,
     gap_cost,
     locate,
+    prefetch_values,
     same_rows,
     value_at,
     values_at,
 )
-from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, store, total
+from kmeld.kernels.vectors import DOUBLE_LANES, doubles, fma, load_doubles, rounded, store, total
 
 LARGEST_COST = 1e290
 
 
 def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
-    """Write a row's image, unless `screen` is empty. Returns its exact cost to the origin."""
+    """Write a row's norm and, unless `screen` is empty, its image. Returns its exact norm."""
     frame, (start, shift, factor) = rows.frame, locate(rows, row)
-    width = frame.origin.size
-    whole, at = width & -DOUBLE_LANES, (row & rows.mask) * width
+    width, is_fine = frame.origin.size, frame.kind == FINE and screen.size > 0
+    whole, at = width & -DOUBLE_LANES, row * width
     sums = doubles(0.0)
     for j in range(0, whole, DOUBLE_LANES):
         gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
         sums = add_gap_costs(sums, gaps, frame.manhattan)
-        if screen.size:
+        if is_fine:
             store(screen, at + j, gaps * frame.scale)
     cost = total(sums)
     for j in range(whole, width):
         gap = (value_at(rows, start + j) - shift) * factor - frame.origin[np.uint64(j)]
         cost += gap_cost(gap, frame.manhattan)
-        if screen.size:
+        if is_fine:
             screen[np.uint64(at + j)] = gap * frame.scale
+    norm = cost * cost_scale(frame)
+    if frame.kind == COARSE and norm < SCREEN_LIMIT:
+        norm = _draw_coarsely(rows, row, screen.view(np.int16), norm)
+    _keep_norm(rows, row, norm)
     return cost
+
+
+@inline
+def _draw_coarsely(rows: Any, row: int, shorts: Any, norm: float) -> Any:
+    """Round a row to int16. Returns the norm of the rounded row."""
+    frame, (start, shift, factor) = rows.frame, locate(rows, row)
+    width, unit = frame.origin.size, np.float32(np.sqrt(norm) / COARSE_LENGTH + 1e-25)
+    whole, at, scale = width & -DOUBLE_LANES, row * 2 * rows.screen.shape[1], frame.scale / unit
+    sums = doubles(0.0)
+    for j in range(0, whole, DOUBLE_LANES):
+        gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
+        steps = rounded(gaps * scale)
+        store(shorts, at + j, steps)
+        sums = fma(steps, steps, sums)
+    norm = total(sums)
+    for j in range(whole, width):  # An odd width leaves a stray value, which centres meet with 0.
+        step = np.rint(((value_at(rows, start + j) - shift) * factor - frame.origin[j]) * scale)
+        shorts[np.uint64(at + j)] = step
+        norm += step * step
+    rows.units[np.uint64(row)] = unit
+    return norm * unit * unit
+
+
+@inline
+def _keep_norm(rows: Rows, row: int, norm: float) -> None:
+    rows.norms[np.uint64(row)] = norm if norm < SCREEN_LIMIT else np.nan
 
 
 def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
@@ -48,7 +82,8 @@ def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
     for at in range(rows.starts[row], rows.starts[row + 1]):
         screen[at] = rows.values[at] * rows.frame.scale
         cost += gap_cost(rows.values[at], rows.frame.manhattan)
-    return cost - rows.excess[row]
+    _keep_norm(rows, row, (cost - rows.excess[row]) * cost_scale(rows.frame))
+    return cost
 
 
 _draw_row = by_layout(_draw_dense, _draw_sparse)
@@ -57,12 +92,11 @@ _draw_row = by_layout(_draw_dense, _draw_sparse)
 @routine
 def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
     """Put rows on the screen, given flat, with their norms. Returns whether all are finite."""
-    finite, scale = True, cost_scale(rows.frame)
+    finite = True
     for row in range(first, last):
-        cost = _draw_row(rows, row, screen)
-        finite &= cost < LARGEST_COST
-        norm = cost * scale
-        rows.norms[np.uint64(row & rows.mask)] = norm if norm < SCREEN_LIMIT else np.nan
+        if row + 8 < last:
+            prefetch_values(rows, row + 8)
+        finite &= _draw_row(rows, row, screen) < LARGEST_COST
     return finite
 
 

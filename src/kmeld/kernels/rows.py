@@ -1,6 +1,6 @@
 """Rows as the kernels see them, and the few operations in which dense and sparse differ.
 
-Each row exists twice: exactly, and on the *screen*, a float32 image that is centred and rescaled.
+Each row exists twice: exactly, and on the *screen*, a small image that is centred and rescaled.
 A *cost* is a squared Euclidean distance or a Manhattan distance.
 """
 
@@ -9,28 +9,28 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Int64Array
-from kmeld.kernels.compiler import LANES, by_layout, inline
+from kmeld.kernels.compiler import by_layout, inline
 from kmeld.kernels.machine import prefetch
-from kmeld.kernels.tiles import spread, with_vector
 from kmeld.kernels.vectors import (
     DOUBLE_LANES,
-    TILE,
     absolute,
     doubles,
-    floats,
-    fma,
-    load,
     load_doubles,
     store,
-    tile_of,
     total,
-    where_less,
 )
 
 SCREEN_LIMIT = 1e30
 """A row with a larger norm is kept off the screen, by a norm of NaN, and is measured exactly."""
 FAR = 1e35
 """The norm of a centre that is too far off for the screen, and less than its cost to any row."""
+DEAD = 1e38
+"""The norm in a slot that holds no live centre."""
+
+FINE, COARSE, SPARSE = range(3)
+"""Screens: float32 compared by differences; int16, by dot products; sparse float32."""
+COARSE_LENGTH = 32_000
+"""Each row and centre of a coarse screen is stretched to this, so that no sum overflows."""
 
 
 class Frame(NamedTuple):
@@ -38,8 +38,13 @@ class Frame(NamedTuple):
 
     origin: Float64Array  # (d,)
     scale: float  # a power of two
-    error: float  # a screen cost is within error * (row norm + centre norm) of the truth
     manhattan: bool
+    kind: int  # FINE, COARSE or SPARSE
+    # The screen's worst errors. A cost is off by up to norm_error times the row's norm. A distance
+    # is further off by up to relative_error of itself and length_error times the row's length.
+    norm_error: float
+    relative_error: float
+    length_error: float
 
 
 class DenseRows(NamedTuple):
@@ -49,9 +54,9 @@ class DenseRows(NamedTuple):
     double: Float64Array
     source: Int64Array  # (n,)
     affine: Float64Array  # a shift and a factor for each row of values
-    screen: Float32Array  # row i is at i & mask, so that this can be a ring
-    mask: int
-    norms: Float32Array  # each row's cost to the origin on the screen, at i & mask
+    screen: Float32Array  # on a coarse screen, each value is the bits of two int16
+    units: Float32Array  # what 1 stands for in each row of a coarse screen
+    norms: Float32Array  # each row's cost to the origin on the screen
     weights: Float64Array  # (n,)
     n_rows: int
     frame: Frame
@@ -63,7 +68,6 @@ class SparseRows(NamedTuple):
     starts: Int64Array  # (n + 1,)
     excess: Float64Array  # (n,) taken off each row's costs, in place of a shift
     screen: Float32Array  # as values
-    mask: int
     norms: Float32Array
     weights: Float64Array
     n_rows: int
@@ -71,6 +75,11 @@ class SparseRows(NamedTuple):
 
 
 Rows: TypeAlias = DenseRows | SparseRows
+
+
+def words_in(frame: Frame) -> int:
+    """The 32-bit words in the image of a row or a centre."""
+    return -(-frame.origin.size // 2) if frame.kind == COARSE else frame.origin.size
 
 
 @inline
@@ -187,51 +196,38 @@ def _same_sparse(rows: Any, row: int, other: int) -> bool:
     return True
 
 
-def _dense_scores(rows: Any, numbers: Any, panel: Float32Array, norms: Any) -> Any:
-    """A tile of screen costs, less the rows' norms, from TILE rows to a panel of centres.
-
-    A Euclidean panel holds -2 times the centres. Manhattan costs come whole.
-    """
-    if rows.frame.manhattan:
-        scores = tile_of(where_less(norms, 0.6 * FAR, 0.0, norms))
-        for j in range(panel.shape[0]):
-            scores = scores + absolute(spread(rows.screen, numbers, j) - load(panel, j * LANES))
-        return scores
-    scores = tile_of(norms)
-    for j in range(panel.shape[0]):
-        scores = fma(spread(rows.screen, numbers, j), load(panel, j * LANES), scores)
-    return scores
+def _prefetch_dense_values(rows: Any, row: int) -> None:
+    """Start fetching a row's exact values."""
+    start, reach = locate(rows, row)[0], min(rows.frame.origin.size - 1, 16)
+    if rows.double.size:
+        for j in (0, reach // 2, reach):
+            prefetch(rows.double, start + j)
+    else:
+        prefetch(rows.single, start)
+        prefetch(rows.single, start + reach)
 
 
-def _sparse_scores(rows: Any, numbers: Any, panel: Float32Array, norms: Any) -> Any:
-    scores = tile_of(norms)
-    for r in range(TILE):
-        sums = floats(0.0)
-        for at in range(rows.starts[numbers[r]], rows.starts[numbers[r] + 1]):
-            value = rows.screen[np.uint64(at)]
-            centers = load(panel, rows.columns[np.uint64(at)] * LANES)
-            if rows.frame.manhattan:
-                sums = sums + (absolute(centers - value) - absolute(centers))
-            else:
-                sums = fma(centers, value, sums)
-        scores = with_vector(scores, r, sums + norms)
-    return scores
-
-
-def _prefetch_dense(rows: Any, row: int) -> None:
-    """Start fetching a row's image: the processor cannot foresee scattered rows."""
-    width = rows.screen.shape[1]
-    prefetch(rows.screen, row * width)
-    prefetch(rows.screen, row * width + min(width - 1, 16))
-
-
-def _prefetch_sparse(rows: Any, row: int) -> None:
-    prefetch(rows.screen, rows.starts[row])
+def _prefetch_sparse_values(rows: Any, row: int) -> None:
+    prefetch(rows.values, rows.starts[row])
     prefetch(rows.columns, rows.starts[row])
 
 
+def _dense_from(rows: Any, row: int) -> Any:
+    """The rows from this one on, with the same screen. They must have no `source`."""
+    at = row * rows.frame.origin.size
+    values = rows.single[at:], rows.double[at:], rows.source, rows.affine[row:]
+    image = rows.screen, rows.units, rows.norms
+    return DenseRows(*values, *image, rows.weights[row:], rows.n_rows - row, rows.frame)
+
+
+def _sparse_from(rows: Any, row: int) -> Any:
+    values = rows.values, rows.columns, rows.starts[row:], rows.excess[row:]
+    image = rows.screen, rows.norms
+    return SparseRows(*values, *image, rows.weights[row:], rows.n_rows - row, rows.frame)
+
+
+rows_from = by_layout(_dense_from, _sparse_from)
 exact_cost = by_layout(_dense_cost, _sparse_cost)
 add_row = by_layout(_add_dense, _add_sparse)
 same_rows = by_layout(_same_dense, _same_sparse)
-tile_scores = by_layout(_dense_scores, _sparse_scores)
-prefetch_row = by_layout(_prefetch_dense, _prefetch_sparse)
+prefetch_values = by_layout(_prefetch_dense_values, _prefetch_sparse_values)

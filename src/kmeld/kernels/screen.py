@@ -5,20 +5,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
-from kmeld.kernels.compiler import LANES, inline, routine
+from kmeld.kernels.compiler import LANES, index, inline, routine
+from kmeld.kernels.images import prefetch_images, tile_costs
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.rows import (
+    DEAD,
     FAR,
     SCREEN_LIMIT,
     Frame,
     Rows,
     cost_scale,
     exact_cost,
-    prefetch_row,
-    tile_scores,
 )
-from kmeld.kernels.tiles import gather, tile_rows, transpose, upper_half, vector_at
+from kmeld.kernels.tiles import gather, lane_of, spread, tile_rows, two_least, vector_at
 from kmeld.kernels.vectors import (
     TILE,
     bits_not_above,
@@ -47,69 +47,59 @@ class Ranking(NamedTuple):
 
 
 @inline
-def _pad(listed: Int32Array, count: int) -> None:
+def pad(listed: Int32Array, count: int) -> None:
+    last = listed[count - 1]
     for place in range(count, count + PADDING):
-        listed[np.uint64(place)] = listed[count - 1]
+        listed[np.uint64(place)] = last
 
 
 @inline
-def _lower_distance(frame: Frame, cost: Any) -> Any:
-    cost = minimum(maximum(cost - _UNDERFLOW, 0.0), FAR / 8)
+def _distance(frame: Frame, cost: Any) -> Any:
     return cost if frame.manhattan else root(cost)
 
 
 @inline
-def _upper_distance(frame: Frame, cost: Any, row_norms: Any) -> Any:
-    # A centre's norm is at most 2 * (row norm + cost), which spares looking it up.
-    most = (fma(row_norms, 6 * frame.error, cost) + _UNDERFLOW) * (1 + 8 * frame.error)
-    most = where_less(most, FAR / 8, most, np.inf)
-    return most if frame.manhattan else root(most)
+def _at_least(frame: Frame, cost: Any, cost_error: Any, distance_error: Any) -> Any:
+    distance = _distance(frame, minimum(maximum(cost - cost_error, 0.0), FAR / 8))
+    return maximum(distance * (1 - frame.relative_error) - distance_error, 0.0)
+
+
+@inline
+def _at_most(frame: Frame, cost: Any, cost_error: Any, distance_error: Any) -> Any:
+    distance = _distance(frame, where_less(cost, FAR / 8, cost + cost_error, np.inf))
+    return (distance + distance_error) * (1 + 2 * frame.relative_error)
 
 
 @routine
 def rank(
     rows: Rows, centers: Centers, group: int, listed: Int32Array, count: int, out: Ranking
 ) -> None:
-    """Find the nearest and the second nearest centre of a group, for each listed row.
-
-    Norms are shrunk by the screen's error, so that every cost in here is a lower bound.
-    """
-    frame, shrink = rows.frame, np.float32(1 - rows.frame.error)
-    first_panel = group * centers.group_panels
+    """Find the nearest and the second nearest centre of a group, for each listed row."""
+    frame, first_panel = rows.frame, group * centers.group_panels
     last_panel = min(first_panel + centers.group_panels, centers.panels.shape[0])
-    _pad(listed, count)
+    pad(listed, count)
     for first in range(0, count, TILE):
-        for ahead in range(first + 2 * TILE, first + 3 * TILE):
-            prefetch_row(rows, listed[np.uint64(ahead)] & rows.mask)
-        numbers = tile_rows(listed, first, rows.mask)
+        prefetch_images(rows, listed, first + 2 * TILE)
+        numbers = tile_rows(listed, first, 0)
         best = second = floats(np.inf)
-        lane, slot = floats(0.0), floats(first_panel * LANES)
+        slot = floats(first_panel * LANES)
         for panel in range(first_panel, last_panel):
-            norms = load(centers.norms, panel * LANES) * shrink
-            by_center = transpose(tile_scores(rows, numbers, centers.panels[panel], norms))
-            best_before = best
-            for center in range(TILE):
-                scores = vector_at(by_center, center)
-                lane = where_less(scores, best, center, lane)
-                second = minimum(maximum(scores, best), second)
-                best = minimum(scores, best)
-            slot = where_less(best, best_before, panel * LANES, slot)
-        slot = slot + lane
-        if LANES > TILE:
-            rival = upper_half(best)
-            slot = where_less(rival, best, upper_half(slot) + TILE, slot)
-            second = minimum(maximum(rival, best), minimum(upper_half(second), second))
-            best = minimum(rival, best)
-        row_norms = gather(rows.norms, numbers)
-        if frame.manhattan:
-            keep, rest = np.float32(1 - 2 * frame.error), row_norms * (-3 * frame.error)
-        else:
-            keep, rest = np.float32(1), row_norms * shrink
-        best, second = fma(best, keep, rest), fma(second, keep, rest)
+            least, next_least = two_least(tile_costs(rows, numbers, centers, panel))
+            slot = where_less(least, best, panel * LANES, slot)
+            second = minimum(maximum(best, least), minimum(next_least, second))
+            best = minimum(least, best)
         store(out.slot, first, slot)
-        store(out.least, first, _lower_distance(frame, best))
-        store(out.most, first, _upper_distance(frame, best, row_norms))
-        store(out.others, first, _lower_distance(frame, second))
+        store(out.least, first, best)
+        store(out.most, first, gather(rows.norms, numbers))
+        store(out.others, first, second)
+    for first in range(0, count + TILE, LANES):
+        best, norms, second = load(out.least, first), load(out.most, first), load(out.others, first)
+        store(out.slot, first, load(out.slot, first) + lane_of(best))
+        cost_error = fma(norms, frame.norm_error, _UNDERFLOW)
+        distance_error = _distance(frame, norms) * frame.length_error
+        store(out.least, first, _at_least(frame, best, cost_error, distance_error))
+        store(out.most, first, _at_most(frame, best, cost_error, distance_error))
+        store(out.others, first, _at_least(frame, second, cost_error, distance_error))
 
 
 @routine
@@ -126,26 +116,23 @@ def panel_costs(
 
     Where the screen cannot promise that, the cost is measured exactly.
     """
-    frame, norms = rows.frame, load(centers.norms, panel * LANES)
-    doubt = np.float32(frame.error / tolerance)
-    used = ~bits_not_above(floats(np.inf), norms) & ((1 << LANES) - 1)
-    floor = where_less(norms, FAR, norms * doubt + _UNDERFLOW, np.inf)
-    _pad(listed, count)
+    frame = rows.frame
+    blur = frame.length_error / tolerance
+    doubt = np.float32(frame.norm_error / tolerance + (blur if frame.manhattan else 4 * blur**2))
+    alive = bits_not_above(load(centers.norms, panel * LANES), floats(DEAD / 2))
+    pad(listed, count)
     for first in range(0, count, TILE):
-        numbers = tile_rows(listed, first, rows.mask)
-        scores = tile_scores(rows, numbers, centers.panels[panel], norms)
+        numbers = tile_rows(listed, first, 0)
+        costs = tile_costs(rows, numbers, centers, panel)
+        limits = fma(spread(rows.norms, numbers, 0), doubt, _UNDERFLOW)
         unsure = 0
         for r in range(TILE):
-            row_norm = rows.norms[np.uint64(numbers[r])]
-            costs = vector_at(scores, r) + row_norm * np.float32(not frame.manhattan)
-            store(out, (first + r) * LANES, costs)
-            unsure |= bits_not_above(costs, floor + row_norm * doubt)
-        if not unsure & used:
-            continue
-        for place in range(first, min(first + TILE, count)):
-            row = listed[place]
-            limits = floor + rows.norms[row & rows.mask] * doubt
-            lanes = bits_not_above(load(out, place * LANES), limits) & used
+            store(out, (first + r) * LANES, vector_at(costs, r))
+            unsure |= bits_not_above(vector_at(costs, r), vector_at(limits, r))
+        for place in range(first, min(first + TILE, count) if unsure else 0):
+            row = index(listed[place])
+            limit = fma(floats(rows.norms[row]), doubt, _UNDERFLOW)
+            lanes = bits_not_above(load(out, place * LANES), limit) & alive
             while lanes:
                 lane = lowest_bit(lanes)
                 lanes &= lanes - 1

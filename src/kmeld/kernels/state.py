@@ -70,27 +70,25 @@ class Scratch(NamedTuple):
 
     doubtful: Int32Array
     labels_before: Int32Array
-    listed: Int32Array  # (groups, chunk)
-    counts: Int64Array  # (groups,)
+    listed: Int32Array
+    spare: Int32Array
     leading: Float32Array
     ranking: Ranking
     costs: Float32Array  # (chunk, LANES)
     point: Float64Array  # (d,)
+    ledger: Float64Array  # (3, k)
+    counts: Int64Array  # (k,)
+    changed: BoolArray  # (k,)
 
 
-def new_scratch(chunk: int, groups: int, width: int) -> Scratch:
+def new_scratch(chunk: int, k: int = 0, width: int = 0) -> Scratch:
     size = chunk + PADDING
-    numbers = np.empty((3 + groups, size), np.int32)
-    values = np.empty((4, size), np.float32)
+    doubtful, before, listed, spare, slots = np.zeros((5, size), np.int32)
+    leading, least, most, others = np.zeros((4, size), np.float32)
+    ranking, costs = Ranking(slots, least, most, others), np.empty((size, LANES), np.float32)
+    by_cluster = np.empty((3, k)), np.empty(k, np.int64), np.empty(k, np.bool_)
     return Scratch(
-        doubtful=numbers[0],
-        labels_before=numbers[1],
-        listed=numbers[3:],
-        counts=np.empty(groups, np.int64),
-        leading=values[0],
-        ranking=Ranking(numbers[2], values[1], values[2], values[3]),
-        costs=np.empty((size, LANES), np.float32),
-        point=np.empty(width),
+        doubtful, before, listed, spare, leading, ranking, costs, np.empty(width), *by_cluster
     )
 
 

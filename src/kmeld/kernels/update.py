@@ -10,6 +10,8 @@ import numpy as np
 from kmeld.arrays import Float64Array
 from kmeld.kernels.assign import ROUND_UP, screen_distance
 from kmeld.kernels.compiler import index, inline, kernel, routine
+from kmeld.kernels.lists import list_between
+from kmeld.kernels.machine import prefetch
 from kmeld.kernels.panels import pack, point_cost
 from kmeld.kernels.rows import (
     SCREEN_LIMIT,
@@ -17,11 +19,13 @@ from kmeld.kernels.rows import (
     Rows,
     add_row,
     exact_cost,
+    prefetch_values,
     same_rows,
     weight_of,
 )
 from kmeld.kernels.state import CENTERED_UNIT_MEAN, MEAN, Scratch, State, Totals, chunk_span
 
+_AHEAD = 8
 _WORN = 1e6
 """Sums are rebuilt once this many times what they hold has passed through them."""
 
@@ -60,20 +64,46 @@ def _recount_if_worn(rows: Rows, state: State, cluster: int) -> None:
 
 
 @routine
+def _copy_counters(source: Totals, target: Totals, first: int, last: int) -> None:
+    for at in range(first, last):
+        target.weights[at], target.counts[at] = source.weights[at], source.counts[at]
+        target.held[at], target.shed[at] = source.held[at], source.shed[at]
+        target.changed[at] = source.changed[at]
+
+
+@routine
 def tally(rows: Rows, state: State, scratch: Scratch, first: int, last: int) -> None:
     """Apply the listed moves to the totals of the clusters from `first` up to `last`."""
-    moves, labels = state.moves, state.bounds.labels
-    mine, clusters = scratch.doubtful, scratch.labels_before
+    moves, labels, shared, ledger = state.moves, state.bounds.labels, state.totals, scratch.ledger
+    # Counters of neighbouring clusters share cache lines, so each thread works on a copy.
+    totals = Totals(
+        shared.sums,
+        ledger[0],
+        scratch.counts,
+        ledger[1],
+        ledger[2],
+        scratch.changed,
+        shared.divisors,
+        shared.shifts,
+    )
+    _copy_counters(shared, totals, first, last)
+    joined, listed = scratch.spare, scratch.listed
     for chunk in range(moves.counts.size):
-        moved, left = moves.rows[chunk], moves.others[chunk]
-        for sign in range(-1, 2, 2):
-            count = np.uint64(0)
-            for place in range(moves.counts[chunk]):  # Without an unpredictable branch.
-                cluster = left[place] if sign < 0 else labels[np.uint32(moved[place])]
-                mine[count], clusters[count] = moved[place], cluster
-                count += np.uint64((first <= cluster) & (cluster < last))
-            for place in range(index(count)):
-                count_row(rows, state.totals, mine[place], clusters[place], sign)
+        moved, count = moves.rows[chunk], moves.counts[chunk]
+        for place in range(count):
+            joined[place] = labels[np.uint32(moved[place])]
+        for sign in range(-1, 2 if count else -1, 2):
+            clusters = moves.others[chunk] if sign < 0 else joined
+            mine = list_between(clusters, count, first, last, listed)
+            for turn in range(-_AHEAD, mine):
+                if turn + _AHEAD < mine and count < moved.size:
+                    row = index(moved[np.uint32(listed[np.uint64(turn + _AHEAD)])])
+                    prefetch_values(rows, row)
+                    prefetch(rows.norms, row)
+                if turn >= 0:
+                    place = np.uint32(listed[np.uint64(turn)])  # type: ignore[assignment]
+                    count_row(rows, totals, index(moved[place]), index(clusters[place]), sign)
+    _copy_counters(totals, shared, first, last)
     for cluster in range(first, last):
         _recount_if_worn(rows, state, cluster)
 

@@ -42,6 +42,24 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, layout)
 
 
+class Spread(Vector):
+    """A tile of values in memory, each to be read into all lanes only as it is used.
+
+    Reading them all first would take more registers than AVX2 has.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(types.float32, LANES, TILE)
+        self.name = f"Spread({self.name})"
+
+
+@register_model(Spread)
+class _SpreadModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: Spread) -> None:
+        super().__init__(manager, kind, ir.ArrayType(ir.FloatType().as_pointer(), TILE))
+
+
+SPREAD = Spread()
 FLOATS = Vector(types.float32, LANES)
 DOUBLES = Vector(types.float64, DOUBLE_LANES)
 FLOAT_TILE = Vector(types.float32, LANES, TILE)
@@ -74,7 +92,8 @@ def _llvm(name: str) -> Emitter:
 
 def _widest(*kinds: Any) -> Any:
     vectors = [kind for kind in kinds if isinstance(kind, Vector)]
-    return max(vectors, key=lambda kind: kind.rows, default=None)
+    widest = max(vectors, key=lambda kind: kind.rows, default=None)
+    return FLOAT_TILE if isinstance(widest, Spread) else widest
 
 
 def _broadcasting(emit: Emitter) -> Emitter:
@@ -82,6 +101,8 @@ def _broadcasting(emit: Emitter) -> Emitter:
         result = signature.return_type
 
         def operand(kind: Any, value: Any, row: int) -> Any:
+            if isinstance(kind, Spread):
+                return repeat(builder, builder.load(builder.extract_value(value, row)), LANES)
             if isinstance(kind, Vector):
                 return builder.extract_value(value, row) if kind.rows > 1 else value
             return repeat(builder, context.cast(builder, value, kind, result.dtype), result.lanes)
@@ -96,7 +117,7 @@ def _broadcasting(emit: Emitter) -> Emitter:
     return lower
 
 
-def _lanewise(emit: Emitter, *kinds: Any) -> Definition:
+def lanewise(emit: Emitter, *kinds: Any) -> Definition:
     return _widest(*kinds)(*kinds), _broadcasting(emit)
 
 
@@ -117,34 +138,56 @@ def _if_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> 
 
 @instruction
 def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Definition:
-    return _lanewise(_if_less, left, right, then, otherwise)
+    return lanewise(_if_less, left, right, then, otherwise)
 
 
 @instruction
 def minimum(_: Any, left: Any, right: Any) -> Definition:
     """`right` where either is NaN."""
-    return _lanewise(lambda builder, a, b: _if_less(builder, a, b, a, b), left, right)
+    return lanewise(lambda builder, a, b: _if_less(builder, a, b, a, b), left, right)
 
 
 @instruction
 def maximum(_: Any, left: Any, right: Any) -> Definition:
     """`right` where either is NaN."""
-    return _lanewise(lambda builder, a, b: _if_less(builder, b, a, a, b), left, right)
+    return lanewise(lambda builder, a, b: _if_less(builder, b, a, a, b), left, right)
 
 
 @instruction
 def fma(_: Any, left: Any, right: Any, addend: Any) -> Definition:
-    return _lanewise(_llvm("llvm.fmuladd"), left, right, addend)
+    return lanewise(_llvm("llvm.fmuladd"), left, right, addend)
 
 
 @instruction
 def absolute(_: Any, vector: Any) -> Definition:
-    return _lanewise(_llvm("llvm.fabs"), vector)
+    return lanewise(_llvm("llvm.fabs"), vector)
 
 
 @instruction
 def root(_: Any, vector: Any) -> Definition:
-    return _lanewise(_llvm("llvm.sqrt"), vector)
+    return lanewise(_llvm("llvm.sqrt"), vector)
+
+
+@instruction
+def add_squared_gaps(_: Any, left: Any, right: Any, sums: Any) -> Definition:
+    def emit(builder: Any, a: Any, b: Any, addend: Any) -> Any:
+        gaps = builder.fsub(a, b)
+        return _llvm("llvm.fmuladd")(builder, gaps, gaps, addend)
+
+    return lanewise(emit, left, right, sums)
+
+
+@instruction
+def add_absolute_gaps(_: Any, left: Any, right: Any, sums: Any) -> Definition:
+    def emit(builder: Any, a: Any, b: Any, addend: Any) -> Any:
+        return builder.fadd(_llvm("llvm.fabs")(builder, builder.fsub(a, b)), addend)
+
+    return lanewise(emit, left, right, sums)
+
+
+@instruction
+def rounded(_: Any, vector: Any) -> Definition:
+    return lanewise(_llvm("llvm.rint"), vector)
 
 
 def _filled(result: Vector, value: Any) -> Definition:
@@ -168,9 +211,11 @@ def tile_of(_: Any, vector: Any) -> Definition:
 
 def _load(result: Vector, array: Any) -> Definition:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        stored = Vector(array.dtype, result.lanes).register
+        stored = ir.VectorType(context.get_value_type(array.dtype), result.lanes)
         pointer = builder.bitcast(address(context, builder, array, *values), stored.as_pointer())
         vector = builder.load(pointer, align=1, typ=stored)
+        if array.dtype == types.int32:
+            return builder.sitofp(vector, result.register)
         return vector if array.dtype == result.dtype else builder.fpext(vector, result.register)
 
     return result(array, types.intp), lower
@@ -193,7 +238,7 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Definition:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
         value = values[2]
         if array.dtype != vector.dtype:
-            narrow = builder.fptosi if array.dtype == types.int32 else builder.fptrunc
+            narrow = builder.fptrunc if array.dtype == types.float32 else builder.fptosi
             value = narrow(value, ir.VectorType(context.get_value_type(array.dtype), vector.lanes))
         pointer = address(context, builder, array, *values[:2])
         builder.store(value, builder.bitcast(pointer, value.type.as_pointer()), align=1)
