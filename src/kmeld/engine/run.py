@@ -1,10 +1,11 @@
 """A run of k-means on rows in memory: the Python face of the kernels' state."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int64Array, Labels
+from kmeld.arrays import Float32Array, Float64Array, Int64Array, Labels
 from kmeld.engine.layout import lay_out, panels_per_group
 from kmeld.engine.lloyd import Advance, Stop
 from kmeld.engine.rowset import RowSet
@@ -106,6 +107,40 @@ class Run:
         """Move some centres. The bounds stay valid."""
         place_centers(self.rows.rows.frame, self.state, which, np.ascontiguousarray(points))
         self._cost = None
+
+    def revive(self, which: Int64Array, points: Float64Array) -> None:
+        """Bring retired centres back, at these points."""
+        self.state.centers.alive[which] = True
+        self.place(which, points)
+        self.state.bounds.drift[which] = np.inf
+
+    def retire(self, which: Int64Array) -> None:
+        """Take centres out of use. Their rows move at the next assignment."""
+        self.state.centers.alive[which] = False
+        self.place(which, self.centers[which])
+        retired = ~self.state.centers.alive
+        self.state.bounds.upper.reshape(-1)[: len(self.rows)][retired[self.labels]] = np.inf
+
+    def two_nearest(self) -> tuple[Float32Array, Float32Array]:
+        """Assign afresh. Returns each row's distance on the screen to its centre, and to the next."""
+        bounds, n = self.state.bounds, len(self.rows)
+        bounds.lower.fill(0)
+        self.assign()
+        return bounds.upper.reshape(-1)[:n], bounds.lower.min(axis=1).reshape(-1)[:n]
+
+    def snapshot(self) -> list[Any]:
+        return [array.copy() for array in self._changing]
+
+    def restore(self, snapshot: list[Any]) -> None:
+        for array, saved in zip(self._changing, snapshot, strict=True):
+            array[...] = saved
+        self._cost = None
+
+    @cached_property
+    def _changing(self) -> list[Any]:
+        state, centers = self.state, self.state.centers
+        packed = centers.points, centers.point_norms, centers.alive, centers.panels
+        return [*packed, centers.norms, centers.units, *state.bounds, *state.totals, state.costs]
 
     def renumber(self, order: Int64Array) -> None:
         """Give the cluster that was order[i] the number i."""

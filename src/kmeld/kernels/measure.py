@@ -4,13 +4,32 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
 from kmeld.kernels.assign import nearest_exactly
-from kmeld.kernels.compiler import LANES, index, kernel
+from kmeld.kernels.compiler import LANES, index, kernel, routine
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.prepare import draw_span
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows, exact_cost, rows_from, weight_of
 from kmeld.kernels.screen import PADDING, panel_costs, rank
 from kmeld.kernels.state import Scratch
 from kmeld.kernels.vectors import floats, fma, load, root, store
+
+
+@routine
+def _label_chunk(
+    rows: Rows, screen: Float32Array, centers: Centers, scratch: Scratch, labels: Labels
+) -> bool:
+    rows, listed, found, group = refer(rows), scratch.doubtful, scratch.ranking, index(0)
+    if not draw_span(rows, screen, index(0), labels.size):
+        return False
+    for row in range(labels.size):
+        listed[row] = row
+    rank(rows, centers, group, listed, labels.size, found)
+    for row in range(labels.size):
+        labels[row] = found.slot[row]
+    for row in range(labels.size):
+        if not found.others[row] > found.most[row]:
+            labels[row] = nearest_exactly(rows, centers, group, row)[0]
+    return True
 
 
 @kernel
@@ -24,21 +43,12 @@ def label_rows(
     last: int,
 ) -> bool:
     """Draw and label rows, by one group of centres. Returns whether all are finite."""
-    listed, found, group = scratch.doubtful, scratch.ranking, index(0)
-    chunk = listed.size - PADDING
+    centers, scratch = refer(centers), refer(scratch)
+    chunk = scratch.doubtful.size - PADDING
     for start in range(first, last, chunk):
-        size = min(chunk, last - start)
-        some = rows_from(rows, start)
-        if not draw_span(some, screen, index(0), size):
+        some = labels[start : min(start + chunk, last)]
+        if not _label_chunk(rows_from(rows, start), screen, centers, scratch, some):
             return False
-        for i in range(size):
-            listed[i] = i
-        rank(some, centers, group, listed, size, found)
-        for i in range(size):
-            labels[np.uint64(start + i)] = found.slot[i]
-        for i in range(size):
-            if not found.others[i] > found.most[i]:
-                labels[start + i] = nearest_exactly(some, centers, group, i)[0]
     return True
 
 
@@ -53,6 +63,7 @@ def exact_costs(
     last: int,
 ) -> None:
     """Each row's cost to the point that its label names; with no labels, to every point."""
+    rows = refer(rows)
     for row in range(first, last):
         for column in range(out.shape[1]):
             point = labels[row] if labels.size else column
@@ -74,6 +85,7 @@ def sum_distances(
 
     `members` lists the rows cluster by cluster, and `ends` says where each cluster ends.
     """
+    rows, queries = refer(rows), refer(queries)
     listed, costs, lanes = scratch.doubtful, scratch.costs, scratch.leading
     chunk, start = listed.size - PADDING, 0
     for cluster in range(ends.size):
@@ -86,7 +98,7 @@ def sum_distances(
                 sums = floats(0.0)
                 for i in range(size):
                     values = load(costs, i * LANES)
-                    weight = weight_of(rows, listed[i])
+                    weight = weight_of(rows, index(listed[i]))
                     sums = fma(root(values) if rooted else values, weight, sums)
                 store(lanes, 0, sums)
                 for lane in range(LANES):

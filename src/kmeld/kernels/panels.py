@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
-from kmeld.kernels.compiler import LANES, inline, kernel, routine
+from kmeld.kernels.compiler import LANES, index, inline, kernel, routine
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
     COARSE_LENGTH,
@@ -81,5 +82,6 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
 
 @kernel
 def pack_slots(frame: Frame, centers: Centers, first: int, last: int) -> None:
+    frame, centers = refer(frame), refer(centers)
     for slot in range(first, last):
-        pack(frame, centers, centers.center_at[slot])
+        pack(frame, centers, index(centers.center_at[slot]))

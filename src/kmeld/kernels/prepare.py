@@ -6,6 +6,7 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from kmeld.kernels.compiler import by_layout, inline, kernel, routine
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
     COARSE_LENGTH,
@@ -102,7 +103,7 @@ def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
 
 @kernel
 def draw_rows(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
-    return draw_span(rows, screen, first, last)
+    return draw_span(refer(rows), screen, first, last)
 
 
 def _project_dense(rows: Any, row: int, direction: Float64Array) -> Any:
@@ -129,6 +130,7 @@ _project_row = by_layout(_project_dense, _project_sparse)
 
 @kernel
 def project(rows: Rows, direction: Float64Array, out: Float64Array, first: int, last: int) -> None:
+    rows = refer(rows)
     for row in range(first, last):
         out[row] = _project_row(rows, row, direction)
 
@@ -141,7 +143,7 @@ def mark_firsts(
 
     Returns whether different rows share a height, so that the order is not settled by content.
     """
-    clash = False
+    rows, clash = refer(rows), False
     for place in range(first, last):
         level = place > 0 and heights[place] == heights[place - 1]
         out[place] = not (level and same_rows(rows, order[place], order[place - 1]))
@@ -157,6 +159,7 @@ def find_unit_maps(
 
     The factor is 0 for a row that has no direction, and NaN for one that is not finite.
     """
+    rows = refer(rows)
     width = rows.frame.origin.size
     whole = width & -DOUBLE_LANES
     for row in range(first, last):

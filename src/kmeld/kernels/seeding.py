@@ -7,6 +7,7 @@ import numpy as np
 from kmeld.arrays import Float32Array, Float64Array, Int64Array
 from kmeld.kernels.compiler import LANES, index, kernel, routine
 from kmeld.kernels.panels import Centers, pack
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows, add_row
 from kmeld.kernels.screen import panel_costs
 from kmeld.kernels.state import Scratch
@@ -123,6 +124,7 @@ def plus_plus(
 
     `shares` (starts, k, candidates) are the random numbers.
     """
+    rows, seeding, scratch = refer(rows), refer(seeding), refer(scratch)
     for turn in range(first, last):
         start, number = divmod(turn, chosen.shape[1])
         if number == 0:

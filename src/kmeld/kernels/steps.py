@@ -13,6 +13,7 @@ from kmeld.kernels.assign import assign_chunk
 from kmeld.kernels.compiler import inline, kernel, routine
 from kmeld.kernels.hartigan import make_proposed_moves, propose_chunk
 from kmeld.kernels.machine import atomic_add, atomic_read, atomic_write, pause
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows
 from kmeld.kernels.state import Scratch, State
 from kmeld.kernels.update import measure_chunk, place_center, recenter, refill, tally
@@ -149,6 +150,7 @@ def _take_task(tickets: Any) -> tuple[int, int, int]:
 @kernel
 def work(rows: Rows, state: State, scratch: Scratch) -> None:
     """Help to carry out the state's plan, which FIRST_TICKET starts."""
+    rows, state, scratch = refer(rows), refer(state), refer(scratch)
     k = state.centers.slot_of.size
     while True:
         phase, task, tasks = _take_task(state.tickets)

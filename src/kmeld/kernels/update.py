@@ -13,6 +13,7 @@ from kmeld.kernels.compiler import index, inline, kernel, routine
 from kmeld.kernels.lists import list_between
 from kmeld.kernels.machine import prefetch
 from kmeld.kernels.panels import pack, point_cost
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     SCREEN_LIMIT,
     Frame,
@@ -76,16 +77,8 @@ def tally(rows: Rows, state: State, scratch: Scratch, first: int, last: int) -> 
     """Apply the listed moves to the totals of the clusters from `first` up to `last`."""
     moves, labels, shared, ledger = state.moves, state.bounds.labels, state.totals, scratch.ledger
     # Counters of neighbouring clusters share cache lines, so each thread works on a copy.
-    totals = Totals(
-        shared.sums,
-        ledger[0],
-        scratch.counts,
-        ledger[1],
-        ledger[2],
-        scratch.changed,
-        shared.divisors,
-        shared.shifts,
-    )
+    counters = ledger[0], scratch.counts, ledger[1], ledger[2], scratch.changed
+    totals = refer(Totals(shared.sums, *counters, shared.divisors, shared.shifts))
     _copy_counters(shared, totals, first, last)
     joined, listed = scratch.spare, scratch.listed
     for chunk in range(moves.counts.size):
@@ -211,6 +204,7 @@ def recenter(frame: Frame, state: State, point: Float64Array, first: int, last: 
 
 @kernel
 def place_centers(frame: Frame, state: State, which: Any, points: Float64Array) -> None:
+    frame, state = refer(frame), refer(state)
     for place in range(which.size):
         place_center(frame, state, which[place], points[place])
         state.totals.changed[which[place]] = True
