@@ -5,6 +5,7 @@ matter, and a weight is the same as repeating a row.
 """
 
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import over_spans
 from kmeld.kernels.prepare import mark_firsts, project
+
+_SAMPLE = 1024
 
 
 @lru_cache(maxsize=8)
@@ -23,13 +26,23 @@ def _direction(width: int) -> Float64Array:
     return direction
 
 
-def merge_repeats(rows: RowSet) -> tuple[RowSet, Int32Array]:
-    """The distinct rows with their summed weights, and each given row's place among them."""
-    heights = np.empty(len(rows))
-    along = partial(project, rows.rows, _direction(rows.width), heights)
-    over_spans(along, len(rows), rows.pass_work, rows.n_threads)
-    order = np.argsort(heights)
-    heights = heights[order]
+class Arranged(NamedTuple):
+    rows: RowSet  # not drawn
+    places: Int32Array | None  # of each given row among them, unless they are as given
+
+
+def repeats_often(rows: RowSet) -> bool:
+    """Whether a sample has so many repeats that merging them should repay its sorting."""
+    if len(rows) < 4 * _SAMPLE:
+        return False
+    sample = rows.take(np.arange(_SAMPLE) * len(rows) // _SAMPLE, NO_FLOATS)
+    return len(np.unique(_heights(sample))) < 0.97 * _SAMPLE
+
+
+def by_content(rows: RowSet, merge: bool) -> Arranged:
+    """The rows in order of content; if merged, the distinct ones with their summed weights."""
+    heights = _heights(rows)
+    order, heights = _sorted(heights)
     if not -np.inf < heights[0] <= heights[-1] < np.inf:
         rows.refuse_values()
 
@@ -38,6 +51,10 @@ def merge_repeats(rows: RowSet) -> tuple[RowSet, Int32Array]:
         _order_level_rows(rows, heights, order, firsts)
         firsts, _ = _mark_firsts(rows, heights, order)
 
+    if not merge:
+        firsts.fill(True)
+        if rows.rows.weights.size:
+            order = order[np.lexsort((rows.weights[order], heights))]
     starts = np.flatnonzero(firsts)
     places = np.empty(len(rows), np.int32)
     places[order] = np.cumsum(firsts, dtype=np.int32) - 1
@@ -47,7 +64,32 @@ def merge_repeats(rows: RowSet) -> tuple[RowSet, Int32Array]:
         weights = np.diff(starts, append=len(rows)).astype(np.float64)
     else:
         weights = NO_FLOATS
-    return rows.take(order[starts], weights), places
+    return Arranged(rows.take(order[starts], weights), places)
+
+
+def _heights(rows: RowSet) -> Float64Array:
+    heights = np.empty(len(rows))
+    along = partial(project, rows.rows, _direction(rows.width), heights)
+    over_spans(along, len(rows), rows.pass_work, rows.n_threads)
+    return heights
+
+
+def _sorted(heights: Float64Array) -> tuple[Int64Array, Float64Array]:
+    """An argsort, at a third of the cost: sort the heights with row numbers in their low bits."""
+    if len(heights) < _SAMPLE or not np.isfinite(heights.sum()):
+        order = np.argsort(heights)
+        return order, heights[order]
+    low_bits = (1 << len(heights).bit_length()) - 1
+    keys = (heights - heights[0]).view(np.int64)
+    keys &= ~low_bits
+    keys |= np.arange(len(keys))
+    keys.view(np.float64).sort()
+    keys &= low_bits
+    nearly = heights[keys]
+    if (nearly[1:] >= nearly[:-1]).all():
+        return keys, nearly
+    mended = np.argsort(nearly, kind="stable")  # Quick on what is nearly sorted.
+    return keys[mended], nearly[mended]
 
 
 def _mark_firsts(rows: RowSet, heights: Float64Array, order: Int64Array) -> tuple[BoolArray, bool]:

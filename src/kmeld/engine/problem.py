@@ -1,24 +1,21 @@
 """Rows prepared once, to be clustered for any k."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int32Array, Int64Array, Labels, Matrix
+from kmeld.arrays import Float64Array, Int32Array, Labels, Matrix
 from kmeld.engine.coarse import suits_coarse_screen
 from kmeld.engine.distances import label
-from kmeld.engine.intake import NO_FLOATS
-from kmeld.engine.lloyd import Advance, Progress, Stop, iterate, lloyd
-from kmeld.engine.merging import merge_repeats
+from kmeld.engine.fitting import Fit, Fitter, by_falling_weight, checked_start, one_cluster_cost
+from kmeld.engine.intake import LARGEST_VALUE, NO_FLOATS
+from kmeld.engine.lloyd import Progress, lloyd
+from kmeld.engine.merging import Arranged, by_content, repeats_often
 from kmeld.engine.rowset import RowSet
-from kmeld.engine.run import Run
-from kmeld.engine.sampling import sample_rows
-from kmeld.engine.search import best_of_starts
+from kmeld.engine.runs import check_limits, new_run
 from kmeld.engine.settings import Settings, StartKind, check_count
-from kmeld.engine.starts import draw_starts
-from kmeld.engine.threads import WORK_PER_CALL
 from kmeld.errors import InputError
 
 
@@ -56,6 +53,7 @@ class Problem:
             counted = ~blank if counted is None else counted & ~blank
         self._counted = None if counted is None or counted.all() else np.flatnonzero(counted)
         self._blank_cost = 0.0
+        self._image: tuple[Arranged, bool, RowSet] | None = None
         if blank is not None:
             self._blank_cost = float(self._all.weighted(self._weights).weights[blank].sum())
         if not len(self._all) or (self._counted is not None and not self._counted.size):
@@ -63,52 +61,47 @@ class Problem:
 
     @property
     def n_distinct(self) -> int:
-        return len(self._merged[0])
+        return len(self._distinct.rows)
 
     @cached_property
     def total_cost(self) -> float:
         """The cost with one cluster."""
-        rows = self._merged[0]
-        run = Run(rows, rows.points([0]))
-        iterate(run, Stop(max_steps=1))
-        return run.cost() + self._blank_cost
+        return one_cluster_cost(self._drawn(self._distinct, 1)) + self._blank_cost
 
     def solve(self, k: int, progress: Progress | None = None) -> Solution:
+        """The search, or textbook k-means, as the settings say."""
         settings = self.settings
         self._check_k(k)
         if settings.has_given_start:
-            run = Run(self._plain(k), self._checked_start(settings.init, k))
-            return self._finish(run, iterate(run, self._stop, progress), None, renumber=False)
-        rows, places = self._merged
-        random = np.random.default_rng(settings.seed)
-        if len(rows) <= k:
+            start, arranged = checked_start(self._all, settings.init, k), self._for_given_start
+            fit = Fitter(self._drawn(arranged, k), settings, progress).from_start(start)
+            return self._solution(fit, arranged)
+        if len(self._by_content.rows) <= k and not settings.limits_sizes:
             return self._each_row_alone(k)
-        if settings.is_textbook:
-            return self._best_start(k, random, progress)
-        run = Run(rows, best_of_starts(sample_rows(rows, 20_000, random), k, 25, random, progress))
-        return self._finish(run, iterate(run, self._stop, progress), places)
+        fitter = Fitter(self._drawn(self._by_content, k), settings, progress)
+        fit = fitter.best_of_starts(k) if settings.is_textbook else fitter.searched(k)
+        return self._solution(fit, self._by_content)
 
-    def sweep(self, ks: Iterable[int]) -> Iterator[Solution]:
-        for k in ks:
-            yield self.solve(k)
+    def improve(self, centers: Float64Array, progress: Progress | None = None) -> Solution:
+        """The search, from these centres."""
+        start = checked_start(self._all, centers, len(centers))
+        fitter = Fitter(self._drawn(self._by_content, len(start)), self.settings, progress)
+        return self._solution(fitter.improved(start), self._by_content)
 
     def start(self, k: int, kind: StartKind, seed: int) -> Float64Array:
         """The centres that a fit with this `init`, this seed and `n_init=1` starts from."""
         self._check_k(k)
-        return self._draw_starts(k, kind, 1, np.random.default_rng(seed))[0]  # type: ignore[no-any-return]
+        fitter = Fitter(self._drawn(self._by_content, k), replace(self.settings, seed=seed))
+        return fitter.starts(k, 1, kind)[0]  # type: ignore[no-any-return]
 
     def steps(self, start: Float64Array) -> Iterator[Step]:
         """Lloyd's iteration from some centres, a step at a time. They keep their numbers."""
-        run = Run(self._plain(len(start)), self._checked_start(start, len(start)))
-        for advance in lloyd(run, self._stop, stride=1):
+        rows, places = self._drawn(self._for_given_start, len(start)), self._for_given_start.places
+        run = new_run(rows, checked_start(rows, start, len(start)), self.settings)
+        for advance in lloyd(run, Fitter(rows, self.settings).stop, stride=1):
             centers, cost = run.centers.copy(), run.cost() + self._blank_cost
-            labels = self._all_labels(run.labels.copy(), centers, None)
+            labels = self._all_labels(run.labels.copy(), centers, places)
             yield Step(advance.steps, advance.moved, cost, centers, labels, advance.converged)
-
-    def improve(self, centers: Float64Array) -> Solution:
-        rows, places = self._merged
-        run = Run(rows, self._checked_start(centers, len(centers)))
-        return self._finish(run, iterate(run, self._stop._replace(polish=True)), places)
 
     @cached_property
     def _fitted(self) -> RowSet:
@@ -117,99 +110,54 @@ class Problem:
         weights = self._weights[self._counted] if self._weights.size else NO_FLOATS
         return self._all.take(self._counted, weights)
 
-    def _plain(self, k: int) -> RowSet:
-        return self._fitted.drawn(suits_coarse_screen(self._fitted, k))
+    @cached_property
+    def _distinct(self) -> Arranged:
+        return by_content(self._fitted, merge=True)
 
     @cached_property
-    def _merged(self) -> tuple[RowSet, Int32Array]:
-        rows, places = merge_repeats(self._fitted)
-        return rows.drawn(), places
+    def _by_content(self) -> Arranged:
+        """Size limits may part a row from its copies, which then cannot be merged."""
+        return (
+            by_content(self._fitted, merge=False) if self.settings.limits_sizes else self._distinct
+        )
 
     @cached_property
-    def _stop(self) -> Stop:
-        """`tol` is scikit-learn's: relative to the mean of the columns' variances."""
-        min_shift = 0.0
-        if self.settings.tol > 0:
-            rows = self._plain(1) if self.settings.has_given_start else self._merged[0]
-            run = Run(rows, rows.points([0]))
-            iterate(run, Stop(max_steps=1))
-            min_shift = self.settings.tol * run.cost() / run.weights[0] / rows.width
-        return Stop(self.settings.max_iter, min_shift)
+    def _for_given_start(self) -> Arranged:
+        pays = not self.settings.limits_sizes and self.settings.max_iter > 8
+        return (
+            self._distinct if pays and repeats_often(self._fitted) else Arranged(self._fitted, None)
+        )
+
+    def _drawn(self, arranged: Arranged, k: int) -> RowSet:
+        """Only the latest image is kept, since each is about as large as the data."""
+        coarse = not self.settings.limits_sizes and suits_coarse_screen(arranged.rows, k)
+        image = self._image
+        if image is None or image[0] is not arranged or image[1] != coarse:
+            image = self._image = None
+            image = self._image = arranged, coarse, arranged.rows.drawn(coarse)
+        return image[2]
 
     def _check_k(self, k: int) -> None:
         check_count("The number of clusters", k)
         if k > len(self._all):
             raise InputError(f"{len(self._all)} rows cannot make {k} clusters. Ask for fewer.")
-
-    def _checked_start(self, start: object, k: int) -> Float64Array:
-        points = np.asarray(start, np.float64)
-        if points.shape != (k, self._all.width):
-            raise InputError(
-                f"The shape of the initial centers {points.shape} does not match {k} clusters "
-                f"and {self._all.width} features."
-            )
-        if not np.abs(points).max() < 1e140:
-            raise InputError("The initial centers must be finite.")
-        return self._all.as_centers(points)
-
-    def _draw_starts(
-        self, k: int, kind: StartKind, count: int, random: np.random.Generator
-    ) -> Float64Array:
-        rows = self._merged[0]
-        if kind == "k-means++":
-            rows = sample_rows(rows, max(4096, 32 * k), random)
-        return draw_starts(rows, k, kind, count, random)
-
-    def _best_start(
-        self, k: int, random: np.random.Generator, progress: Progress | None
-    ) -> Solution:
-        """Textbook k-means: Lloyd's iteration from each start, keeping the best."""
-        (rows, places), init, n_init = self._merged, self.settings.init, self.settings.n_init
-        if n_init == "auto":
-            n_init = 1 if init == "k-means++" else 10
-
-        def draw(count: int) -> Float64Array:
-            if callable(init):
-                return np.array([self._checked_start(init(), k) for _ in range(count)])
-            assert isinstance(init, str)
-            return self._draw_starts(k, init, count, random)
-
-        if n_init > 1 and not progress and 20 * n_init * k * rows.pass_work < WORK_PER_CALL:
-            starts = draw(n_init)
-            run = Run(rows, starts[0])
-            tried = run.try_starts(starts, self._stop)
-            best = tried.costs.argmin()
-            run.place(np.arange(k), tried.points[best])
-            return self._finish(run, Advance(int(tried.steps[best]), 0, False, False), places)
-
-        def fit(start: Float64Array) -> Solution:
-            run = Run(rows, start)
-            return self._finish(run, iterate(run, self._stop, progress), places)
-
-        return min((fit(draw(1)[0]) for _ in range(n_init)), key=lambda found: found.cost)
+        check_limits(len(self._fitted), k, self.settings)
 
     def _each_row_alone(self, k: int) -> Solution:
-        rows, places = self._merged
+        rows, places = self._distinct
         points = rows.points(slice(None))
+        if not np.abs(points).max() < LARGEST_VALUE:
+            rows.refuse_values()
         order = by_falling_weight(rows.weights, points)
         centers = points[order[np.minimum(np.arange(k), len(rows) - 1)]]
         labels = self._all_labels(np.argsort(order).astype(np.int32), centers, places)
         return Solution(centers, labels, self._blank_cost, 1, True, k - len(rows))
 
-    def _finish(
-        self, run: Run, last: Advance, places: Int32Array | None, renumber: bool = True
-    ) -> Solution:
-        converged = last.converged or run.assign() == 0
-        while (
-            renumber and (np.diff(order := by_falling_weight(run.weights, run.centers)) < 0).any()
-        ):
-            run.renumber(order)
-            # A row midway between two centres may now fall the other way.
-            if run.assign() and converged:
-                converged = iterate(run, self._stop).converged or run.assign() == 0
-        labels = self._all_labels(run.labels, run.centers, places)
+    def _solution(self, fit: Fit, arranged: Arranged) -> Solution:
+        run = fit.run
+        labels = self._all_labels(run.labels, run.centers, arranged.places)
         cost, n_empty = run.cost() + self._blank_cost, int((run.weights == 0).sum())
-        return Solution(run.centers, labels, cost, last.steps, converged, n_empty)
+        return Solution(run.centers, labels, cost, fit.steps, fit.converged, n_empty)
 
     def _all_labels(
         self, labels: Labels, centers: Float64Array, places: Int32Array | None
@@ -221,16 +169,6 @@ class Problem:
         everyone = label(self._all, centers)
         everyone[self._counted] = labels
         return everyone
-
-
-def by_falling_weight(weights: Float64Array, centers: Float64Array) -> Int64Array:
-    """The order in which clusters are numbered. Coordinates decide between equal weights."""
-    # Sums carry rounding errors, which must not decide.
-    rounded = (weights / weights.max()).round(12)
-    order = np.argsort(-rounded, kind="stable")
-    if (np.diff(rounded[order]) == 0).any():
-        return np.lexsort((*centers.T[::-1], -rounded))
-    return order
 
 
 def checked_weights(weights: object, n_rows: int) -> Float64Array:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NoReturn, TypeVar
 
 import numpy as np
@@ -69,7 +69,7 @@ class RowSet:
     def pass_work(self) -> float:
         return len(self) * (self.depth + 8) * STREAMING
 
-    @property
+    @cached_property
     def weights(self) -> Float64Array:
         return self.rows.weights if self.rows.weights.size else np.ones(len(self))
 
@@ -115,8 +115,12 @@ class RowSet:
     def weighted(self, weights: Float64Array) -> RowSet:
         return self.with_rows(self.rows._replace(weights=weights))
 
-    def drawn(self, coarse: bool = False) -> RowSet:
-        """The rows with their image. This is where values that are not finite are found."""
+    def drawn(self, coarse: bool | None = None) -> RowSet:
+        """The rows with their image. This is where values that are not finite are found.
+
+        By default it is coarse if that of the rows that these were taken from is.
+        """
+        coarse = self.rows.frame.kind == COARSE if coarse is None else coarse
         rows, step = self.rows, max(1, len(self) // _FRAME_SAMPLE)
         if isinstance(rows, SparseRows):
             frame = self.frame_for(rows.values[:: max(1, rows.values.size // 255), None])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import Float32Array, Float64Array, Int64Array, Labels
+from kmeld.arrays import Float64Array, Int64Array, Labels
 from kmeld.engine.layout import lay_out, panels_per_group
 from kmeld.engine.lloyd import Advance, Stop
 from kmeld.engine.rowset import RowSet
@@ -26,7 +26,9 @@ from kmeld.kernels.state import (
 from kmeld.kernels.update import place_centers
 
 RULES = {"cosine": UNIT_MEAN, "pearson": CENTERED_UNIT_MEAN}
-_NO_STARTS = Starts(np.empty((0, 0, 0)), np.empty(0), np.empty(0, np.int64))
+_NO_STARTS = Starts(
+    np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0, np.int64)
+)
 _ONE_STEP = Stop(max_steps=1)
 
 
@@ -98,7 +100,11 @@ class Run:
 
     def try_starts(self, starts: Float64Array, stop: Stop) -> Starts:
         """Iterate from each of many starts (starts, k, d) in one compiled call."""
-        tried = Starts(starts.copy(), np.empty(len(starts)), np.empty(len(starts), np.int64))
+        count, k = starts.shape[:2]
+        costs, shifts = np.empty((2, count))
+        tried = Starts(
+            starts.copy(), np.empty((count, k)), costs, shifts, np.empty(count, np.int64)
+        )
         self.state = self.state._replace(starts=tried)
         self.perform(steps.RESTART, stop=stop, measure=True)
         return tried
@@ -121,20 +127,13 @@ class Run:
         retired = ~self.state.centers.alive
         self.state.bounds.upper.reshape(-1)[: len(self.rows)][retired[self.labels]] = np.inf
 
-    def two_nearest(self) -> tuple[Float32Array, Float32Array]:
-        """Assign afresh. Returns each row's distance on the screen to its centre, and to the next."""
-        bounds, n = self.state.bounds, len(self.rows)
-        bounds.lower.fill(0)
-        self.assign()
-        return bounds.upper.reshape(-1)[:n], bounds.lower.min(axis=1).reshape(-1)[:n]
-
     def snapshot(self) -> list[Any]:
-        return [array.copy() for array in self._changing]
+        return [self.cost(), *(array.copy() for array in self._changing)]
 
     def restore(self, snapshot: list[Any]) -> None:
-        for array, saved in zip(self._changing, snapshot, strict=True):
+        for array, saved in zip(self._changing, snapshot[1:], strict=True):
             array[...] = saved
-        self._cost = None
+        self._cost = snapshot[0]
 
     @cached_property
     def _changing(self) -> list[Any]:

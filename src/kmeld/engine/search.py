@@ -1,17 +1,142 @@
-"""The search for better optima."""
+"""The search for better optima than Lloyd's iteration stops in.
+
+Budgets count work, never time, so that a result can be repeated.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from kmeld.arrays import Float64Array
-from kmeld.engine.lloyd import Progress, Stop
+from kmeld.engine.breathing import breathe, live_centers
+from kmeld.engine.lloyd import Progress, Stop, iterate
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
+from kmeld.engine.runs import new_run
+from kmeld.engine.sampling import sample_rows
+from kmeld.engine.settings import Settings
 from kmeld.engine.starts import draw_starts
 
+LARGEST_K = 4096
+"""Beyond this, joining centres costs more than all the rest, and one start has to do."""
+_WORK = 3e8  # of the steps' work, counting one step for each breath
+_SMALL_STEP = 3e6  # where a step is less work than this, every trial converges and is polished
+_MORE = {"fast": 1, "balanced": 1, "best": 10}
 
-def best_of_starts(
-    rows: RowSet, k: int, count: int, random: np.random.Generator, progress: Progress | None
+
+class _Budget(NamedTuple):
+    breaths: int
+    repeats: int  # finding the best cost again so often ends the search
+    thorough: bool
+
+
+def search(
+    rows: RowSet,
+    start: Float64Array,
+    settings: Settings,
+    random: np.random.Generator,
+    progress: Progress | None,
 ) -> Float64Array:
-    starts = draw_starts(rows, k, "k-means++", count, random)
-    tried = Run(rows, starts[0]).try_starts(starts, Stop())
-    return tried.points[tried.costs.argmin()]  # type: ignore[no-any-return]
+    """Better centres than `start` leads to, for a last iteration on all the rows to finish."""
+    k = len(start)
+    if settings.effort == "fast" or not 1 < k <= LARGEST_K:
+        return start
+    size = max(16_000, 100 * k) * (3 if settings.effort == "best" else 1)
+    unlimited = replace(settings, size_min=None, size_max=None)
+    sample = sample_rows(rows, size, random)
+    found = _breathe_often(sample, start, unlimited, random, progress)
+    return _best_within_limits(rows, found, settings, random) if settings.limits_sizes else found
+
+
+def can_polish(rows: RowSet, settings: Settings) -> bool:
+    """Hartigan's moves need centres that are plain multiples of their sums."""
+    shifts_sums = rows.metric == "pearson" and rows.is_sparse
+    return rows.metric != "manhattan" and not shifts_sums and not settings.limits_sizes
+
+
+def at_stake(run: Run) -> float:
+    """What gains are small beside: the kernel cost, or the little that wide noisy data explains."""
+    cost = run.cost() / run.rows.metric_cost(1.0)
+    if run.rows.metric == "manhattan":
+        return cost
+    weights = run.weights
+    gaps = run.centers - np.einsum("i,ij->j", weights / weights.sum(), run.centers)
+    return min(cost, float(np.einsum("i,ij,ij->", weights, gaps, gaps)))
+
+
+def _budget(run: Run, k: int, settings: Settings) -> _Budget:
+    affordable = int(_WORK / (run.step_work + 1e6))
+    least = 10 if run.step_work < 1e9 else 6
+    more = _MORE[settings.effort]
+    breaths = more * max(least, min(16 * k + 16, affordable))
+    return _Budget(breaths, more * (4 + k), run.step_work < _SMALL_STEP * more)
+
+
+def _breathe_often(
+    rows: RowSet,
+    start: Float64Array,
+    settings: Settings,
+    random: np.random.Generator,
+    progress: Progress | None,
+) -> Float64Array:
+    """Deep breaths that grow shallow as they stop paying, then breaths of any depth, with noise."""
+    k = len(start)
+    deepest = min(max(k, 3), 32 + k // 4, len(rows) - k)
+    if deepest < 1:
+        return start
+    run = new_run(rows, start[np.arange(k + deepest) % k], settings)
+    run.retire(np.arange(k, k + deepest))
+    budget = _budget(run, k, settings)
+    steps = iterate(run, Stop(max_steps=2)).steps
+    stake = at_stake(run)
+    inhaled, exhaled = Stop(min_gain=3e-3 * stake), Stop(min_gain=3e-4 * stake)
+    same = 1e-4 * stake * rows.metric_cost(1.0)
+    if budget.thorough or rows.is_sparse:
+        exhaled, same = Stop(polish=can_polish(rows, settings)), same / 1000
+
+    least, best, kept = run.cost(), live_centers(run), run.snapshot()
+    depth, repeats, kept_best = float(deepest), 0, kept
+    for breath in range(budget.breaths):
+        if depth >= 1:
+            breathe(run, int(depth), inhaled, 0.0, random)
+        else:
+            breathe(run, int(random.integers(deepest)) + 1, inhaled, 1.3 * random.random(), random)
+        steps += iterate(run, exhaled).steps
+        gain = least - run.cost()
+        if gain < 1e-3 * stake * rows.metric_cost(1.0):
+            depth *= 0.6
+        repeats = 0 if gain > same else repeats + (gain >= -same)
+        if gain > 0:
+            least, best = run.cost(), live_centers(run)
+        # Going on from a slightly worse optimum reaches others that the best is walled off from.
+        wanders = budget.thorough and depth < 1 and breath % 64 < 48
+        if gain > 0 or (wanders and -gain < 4e-3 * stake * rows.metric_cost(1.0)):
+            kept = run.snapshot()
+            kept_best = kept if gain > 0 else kept_best
+        else:
+            run.restore(kept := kept if wanders else kept_best)
+        if progress:
+            progress(steps, least)
+        if repeats >= budget.repeats or least == 0:
+            break
+    return best
+
+
+def _best_within_limits(
+    rows: RowSet, found: Float64Array, settings: Settings, random: np.random.Generator
+) -> Float64Array:
+    """Limits leave no room for spare centres, so try the best free centres and plain starts."""
+    k = len(found)
+
+    def settled(start: Float64Array) -> tuple[float, Float64Array]:
+        run = new_run(rows, start, settings)
+        iterate(run, Stop(max_steps=1))
+        iterate(run, Stop(min_gain=1e-5 * at_stake(run)))
+        return run.cost(), run.centers
+
+    count = _MORE[settings.effort] * int(np.clip(20 * _WORK / (k * rows.pass_work), 1, 24))
+    starts = draw_starts(
+        sample_rows(rows, max(4096, 32 * k), random), k, "k-means++", count, random
+    )
+    return min(map(settled, [found, *starts]), key=lambda tried: tried[0])[1]

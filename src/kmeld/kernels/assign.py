@@ -76,9 +76,7 @@ def _settle(rows: Rows, state: State, chunk: int, row: int, leading: float) -> N
 
 
 @inline
-def _take_home(
-    state: State, scratch: Scratch, chunk: int, group: int, count: int
-) -> None:
+def _take_home(state: State, scratch: Scratch, chunk: int, group: int, count: int) -> None:
     """Take in the ranking of the group that holds the listed rows' centres."""
     bounds, found, listed = state.bounds, scratch.ranking, scratch.listed
     first = chunk * bounds.upper.shape[1]
@@ -92,9 +90,7 @@ def _take_home(
 
 
 @inline
-def _take_away(
-    state: State, scratch: Scratch, chunk: int, group: int, count: int
-) -> None:
+def _take_away(state: State, scratch: Scratch, chunk: int, group: int, count: int) -> None:
     """Take in another group's ranking. Most of the listed rows only get a tighter lower bound."""
     centers, bounds, found, listed = state.centers, state.bounds, scratch.ranking, scratch.listed
     first, leading = chunk * bounds.upper.shape[1], scratch.leading

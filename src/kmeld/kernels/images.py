@@ -9,7 +9,16 @@ from kmeld.kernels.compiler import LANES, by_layout
 from kmeld.kernels.machine import prefetch
 from kmeld.kernels.rows import COARSE
 from kmeld.kernels.tiles import add_pair_products, from_integers, spread, with_vector
-from kmeld.kernels.vectors import TILE, absolute, add_absolute_gaps, add_squared_gaps, floats, fma, load, tile_of
+from kmeld.kernels.vectors import (
+    TILE,
+    absolute,
+    add_absolute_gaps,
+    add_squared_gaps,
+    floats,
+    fma,
+    load,
+    tile_of,
+)
 
 _CACHED = 2**18
 """A screen of no more words than this stays in the processor's cache."""

@@ -1,7 +1,5 @@
 """Distances that need no run: for new rows, and between rows."""
 
-import numpy as np
-
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
 from kmeld.kernels.assign import nearest_exactly
 from kmeld.kernels.compiler import LANES, index, kernel, routine

@@ -48,7 +48,9 @@ class Starts(NamedTuple):
     """Starts to iterate from, one after another, within one plan."""
 
     points: Float64Array  # (starts, k, d) each is replaced by where it ends
+    weights: Float64Array  # (starts, k)
     costs: Float64Array  # (starts,)
+    shifts: Float64Array  # (starts,) in the last step
     steps: Int64Array  # (starts,)
 
 

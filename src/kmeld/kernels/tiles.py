@@ -10,12 +10,11 @@ from kmeld.kernels.compiler import LANES, instruction, target_has
 from kmeld.kernels.vectors import (
     FLOAT_TILE,
     FLOATS,
+    SPREAD,
     TILE,
     Definition,
     address,
-    SPREAD,
     lanewise,
-    repeat,
     shuffle,
 )
 

@@ -1,0 +1,145 @@
+"""From settings and k to a finished run: which starts, what search, and when to stop."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeld.arrays import Float64Array, Int64Array
+from kmeld.engine import two_level
+from kmeld.engine.lloyd import Advance, Progress, Stop, iterate
+from kmeld.engine.one_column import exact_centers
+from kmeld.engine.rowset import RowSet
+from kmeld.engine.run import Run
+from kmeld.engine.runs import new_run
+from kmeld.engine.sampling import sample_rows
+from kmeld.engine.search import at_stake, can_polish, search
+from kmeld.engine.settings import Settings, StartKind
+from kmeld.engine.starts import draw_starts
+from kmeld.engine.threads import WORK_PER_CALL
+from kmeld.errors import InputError
+
+_POLISHED_SIZE = 2000
+"""In clusters of more rows than this, one row hardly moves a centre, and Hartigan gains nothing."""
+
+
+class Fit(NamedTuple):
+    run: Run
+    steps: int
+    converged: bool
+
+
+class Fitter:
+    """One fit of drawn rows."""
+
+    def __init__(self, rows: RowSet, settings: Settings, progress: Progress | None = None) -> None:
+        self.rows, self.settings, self.progress = rows, settings, progress
+        self.random = np.random.default_rng(settings.seed)
+        # `tol` is scikit-learn's: relative to the mean of the columns' variances.
+        min_shift = 0.0
+        if settings.tol > 0:
+            min_shift = settings.tol * one_cluster_cost(rows) / rows.weights.sum() / rows.width
+        self.stop = Stop(settings.max_iter, min_shift)
+
+    def from_start(self, start: Float64Array) -> Fit:
+        """Lloyd's iteration. The centres keep their numbers."""
+        run = new_run(self.rows, start, self.settings)
+        return _settled(run, iterate(run, self.stop, self.progress))
+
+    def best_of_starts(self, k: int) -> Fit:
+        """Textbook k-means: Lloyd's iteration from each start, keeping the best."""
+        rows, count = self.rows, self.settings.n_init
+        if count == "auto":
+            count = 1 if self.settings.init == "k-means++" else 10
+        is_small = 4 * count * k * rows.pass_work < WORK_PER_CALL
+        is_plain = rows.metric != "manhattan" and not self.settings.limits_sizes
+        if count == 1 or not is_small or not is_plain or self.progress:
+            fits = (self.from_start(self.starts(k, 1)[0]) for _ in range(count))
+            return self._numbered(min(fits, key=lambda fit: fit.run.cost()))
+        starts = self.starts(k, count)
+        run = Run(rows, starts[0])
+        tried = run.try_starts(starts, self.stop)
+        best = tried.costs.argmin()
+        ends = tried.points[best]
+        run.place(np.arange(k), ends[by_falling_weight(tried.weights[best], ends)])
+        run.assign()
+        return self._numbered(Fit(run, int(tried.steps[best]), bool(tried.shifts[best] == 0)))
+
+    def searched(self, k: int) -> Fit:
+        rows, settings = self.rows, self.settings
+        if rows.width == 1 and rows.metric == "euclidean" and not settings.limits_sizes:
+            centers = exact_centers(rows.points(slice(None))[:, 0], rows.weights, k)
+            return self._numbered(self.from_start(centers))
+        has_cells = k >= two_level.LEAST_K and rows.metric != "manhattan" and len(rows) > k
+        if has_cells and settings.init == "k-means++":
+            return self.improved(two_level.two_level_start(rows, k, self.random))
+        return self.improved(self.starts(k, 1)[0])
+
+    def improved(self, start: Float64Array) -> Fit:
+        """The search from a start, finished on all the rows."""
+        rows, settings, stop = self.rows, self.settings, self.stop
+        run = new_run(rows, search(rows, start, settings, self.random, self.progress), settings)
+        polish = can_polish(rows, settings) and len(rows) < _POLISHED_SIZE * len(start)
+        last = iterate(run, stop._replace(max_steps=1))
+        if settings.effort == "fast":
+            stop = stop._replace(min_gain=1e-4 * at_stake(run)) if stop.max_steps > 2 else stop
+        if stop.max_steps > 1:
+            rest = stop._replace(max_steps=stop.max_steps - 1, polish=polish)
+            last = iterate(run, rest, self.progress)
+            last = last._replace(steps=last.steps + 1)
+        return self._numbered(_settled(run, last))
+
+    def starts(self, k: int, count: int, kind: StartKind | None = None) -> Float64Array:
+        rows, init = self.rows, kind or self.settings.init
+        if callable(init):
+            return np.array([checked_start(rows, init(), k) for _ in range(count)])
+        assert isinstance(init, str)
+        if init == "k-means++":
+            rows = sample_rows(rows, max(4096, 32 * k), self.random)
+        return draw_starts(rows, k, init, count, self.random)
+
+    def _numbered(self, fit: Fit) -> Fit:
+        """With clusters numbered by falling weight."""
+        run, converged = fit.run, fit.converged
+        while (np.diff(order := by_falling_weight(run.weights, run.centers)) < 0).any():
+            run.renumber(order)
+            # A row midway between two centres may now fall the other way.
+            if run.assign() and converged:
+                converged = _settled(run, iterate(run, self.stop)).converged
+        return Fit(run, fit.steps, converged)
+
+
+def _settled(run: Run, last: Advance) -> Fit:
+    """With labels that are those of the last centres, however the iteration stopped."""
+    return Fit(run, last.steps, last.converged or run.assign() == 0)
+
+
+def one_cluster_cost(rows: RowSet) -> float:
+    run = new_run(rows, rows.points([0]), replace(Settings(), metric=rows.metric))
+    iterate(run, Stop(max_steps=1))
+    return run.cost()
+
+
+def checked_start(rows: RowSet, start: object, k: int) -> Float64Array:
+    points = np.asarray(start, np.float64)
+    if points.shape != (k, rows.width):
+        raise InputError(
+            f"The shape of the initial centers {points.shape} does not match {k} clusters "
+            f"and {rows.width} features."
+        )
+    if not np.abs(points).max() < 1e140:
+        raise InputError("The initial centers must be finite.")
+    return rows.as_centers(points)
+
+
+def by_falling_weight(weights: Float64Array, centers: Float64Array) -> Int64Array:
+    """The order in which clusters are numbered. Coordinates decide between equal weights."""
+    # Sums carry rounding errors, which must not decide.
+    rounded = (weights / -weights.max()).round(12)
+    order = np.argsort(rounded, kind="stable")
+    ranked = rounded[order]
+    is_tied = ranked[1:] == ranked[:-1]
+    for first in np.flatnonzero(is_tied & ~np.append(False, is_tied[:-1])) if is_tied.any() else ():
+        tied = order[first : np.searchsorted(ranked, ranked[first], side="right")]
+        tied[:] = sorted(tied, key=lambda cluster: centers[cluster].tolist())
+    return order
