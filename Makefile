@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-kernels lint bench
 
 demo: .venv/installed
 	$(BIN)/kmeld demo airports
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# The engine's tests again, with the vectors of AVX-512 and with no instruction set assumed.
+test-kernels: .venv/installed-dev
+	KMELD_LANES=16 $(BIN)/pytest tests/engine
+	NUMBA_CPU_NAME=generic $(BIN)/pytest tests/engine
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

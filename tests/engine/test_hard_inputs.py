@@ -10,6 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from kmeld import KMeans
 
+pytestmark = pytest.mark.usefixtures("each_screen")
+
 
 def fit(rows, k, weights=None, **options):
     return KMeans(k, random_state=0, **options).fit(rows, sample_weight=weights)
@@ -103,7 +105,7 @@ def test_a_bad_weight_is_named(bad):
 
 
 @pytest.mark.parametrize("options", [{}, {"n_init": 1}, {"init": "random", "n_init": 1}])
-@pytest.mark.parametrize("n", [300, 30_000])
+@pytest.mark.parametrize("n", [300, 34_000])
 def test_weights_equal_repeats_and_order_does_not_matter(options, n):
     random = np.random.default_rng(2)
     rows, weights = noise(n, 3), random.integers(0, 4, n)

@@ -11,7 +11,7 @@ from kmeld.engine.problem import Problem
 from kmeld.engine.settings import Settings
 from tests.engine import reference
 
-pytestmark = pytest.mark.usefixtures("eager_threads")
+pytestmark = pytest.mark.usefixtures("eager_threads", "each_screen")
 
 METRICS = ["euclidean", "cosine", "pearson"]
 
@@ -58,7 +58,7 @@ def assert_same_as_reference(matrix, start, weights, threads, metric="euclidean"
     return found
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(cases())
 def test_euclidean_equals_the_reference(case):
     assert assert_same_as_reference(*case).converged
@@ -126,3 +126,10 @@ def test_distances_equal_the_reference(metric, case):
     np.testing.assert_array_equal(nearest(matrix, centers, metric, threads), labels)
     own = own_distances(matrix, centers, labels, metric)
     np.testing.assert_allclose(own, expected.min(axis=1), **close)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(6000) % 3])
+def test_a_given_start_on_many_repeats_equals_the_reference(weights):
+    random = np.random.default_rng(2)
+    rows = random.normal(size=(300, 5))[random.integers(300, size=6000)]
+    assert_same_as_reference(rows, 3 * random.normal(size=(12, 5)), weights, 2)

@@ -14,9 +14,18 @@ _SAMPLE = 64
 
 def suits_coarse_screen(rows: RowSet, k: int) -> bool:
     """Whether rows are wide, and compared often, and their neighbours are far beside its blur."""
-    if rows.is_sparse or rows.metric == "manhattan" or not HAS_PAIR_PRODUCTS:
+    if rows.is_sparse or rows.metric == "manhattan":
         return False
-    if rows.width < _LEAST_WIDTH or k < 24 or len(rows) * rows.width * k < _LEAST_WORK:
+    return _pays(rows, k)
+
+
+def _pays(rows: RowSet, k: int) -> bool:
+    if (
+        not HAS_PAIR_PRODUCTS
+        or rows.width < _LEAST_WIDTH
+        or k < 24
+        or len(rows) * rows.width * k < _LEAST_WORK
+    ):
         return False
     sample = rows.points(slice(None, None, -(-len(rows) // _SAMPLE)))
     if not np.abs(sample).max() < LARGEST_VALUE:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int64Array
+from kmeld.arrays import Float64Array
 from kmeld.engine import two_level
 from kmeld.engine.lloyd import Advance, Progress, Stop, iterate
+from kmeld.engine.numbering import by_falling_weight, settle
 from kmeld.engine.one_column import exact_centers
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
@@ -25,7 +26,7 @@ _POLISHED_SIZE = 2000
 
 class Fit(NamedTuple):
     run: Run
-    steps: int
+    last: Advance
     converged: bool
 
 
@@ -41,10 +42,10 @@ class Fitter:
             min_shift = settings.tol * one_cluster_cost(rows) / rows.weights.sum() / rows.width
         self.stop = Stop(settings.max_iter, min_shift)
 
-    def from_start(self, start: Float64Array) -> Fit:
-        """Lloyd's iteration. The centres keep their numbers."""
+    def from_start(self, start: Float64Array, renumber: bool = False) -> Fit:
+        """Lloyd's iteration."""
         run = new_run(self.rows, start, self.settings)
-        return _settled(run, iterate(run, self.stop, self.progress))
+        return self._settled(run, iterate(run, self.stop, self.progress), renumber)
 
     def best_of_starts(self, k: int) -> Fit:
         """Textbook k-means: Lloyd's iteration from each start, keeping the best."""
@@ -55,7 +56,8 @@ class Fitter:
         is_plain = rows.metric != "manhattan" and not self.settings.limits_sizes
         if count == 1 or not is_small or not is_plain or self.progress:
             fits = (self.from_start(self.starts(k, 1)[0]) for _ in range(count))
-            return self._numbered(min(fits, key=lambda fit: fit.run.cost()))
+            run, last, _ = min(fits, key=lambda fit: fit.run.cost())
+            return self._settled(run, last)
         starts = self.starts(k, count)
         run = Run(rows, starts[0])
         tried = run.try_starts(starts, self.stop)
@@ -63,13 +65,13 @@ class Fitter:
         ends = tried.points[best]
         run.place(np.arange(k), ends[by_falling_weight(tried.weights[best], ends)])
         run.assign()
-        return self._numbered(Fit(run, int(tried.steps[best]), bool(tried.shifts[best] == 0)))
+        return self._settled(run, Advance(int(tried.steps[best]), 0, not tried.shifts[best], True))
 
     def searched(self, k: int) -> Fit:
         rows, settings = self.rows, self.settings
         if rows.width == 1 and rows.metric == "euclidean" and not settings.limits_sizes:
             centers = exact_centers(rows.points(slice(None))[:, 0], rows.weights, k)
-            return self._numbered(self.from_start(centers))
+            return self.from_start(centers, renumber=True)
         has_cells = k >= two_level.LEAST_K and rows.metric != "manhattan" and len(rows) > k
         if has_cells and settings.init == "k-means++":
             return self.improved(two_level.two_level_start(rows, k, self.random))
@@ -87,7 +89,7 @@ class Fitter:
             rest = stop._replace(max_steps=stop.max_steps - 1, polish=polish)
             last = iterate(run, rest, self.progress)
             last = last._replace(steps=last.steps + 1)
-        return self._numbered(_settled(run, last))
+        return self._settled(run, last)
 
     def starts(self, k: int, count: int, kind: StartKind | None = None) -> Float64Array:
         rows, init = self.rows, kind or self.settings.init
@@ -98,20 +100,8 @@ class Fitter:
             rows = sample_rows(rows, max(4096, 32 * k), self.random)
         return draw_starts(rows, k, init, count, self.random)
 
-    def _numbered(self, fit: Fit) -> Fit:
-        """With clusters numbered by falling weight."""
-        run, converged = fit.run, fit.converged
-        while (np.diff(order := by_falling_weight(run.weights, run.centers)) < 0).any():
-            run.renumber(order)
-            # A row midway between two centres may now fall the other way.
-            if run.assign() and converged:
-                converged = _settled(run, iterate(run, self.stop)).converged
-        return Fit(run, fit.steps, converged)
-
-
-def _settled(run: Run, last: Advance) -> Fit:
-    """With labels that are those of the last centres, however the iteration stopped."""
-    return Fit(run, last.steps, last.converged or run.assign() == 0)
+    def _settled(self, run: Run, last: Advance, renumber: bool = True) -> Fit:
+        return Fit(run, last, settle(run, last, self.stop, renumber))
 
 
 def one_cluster_cost(rows: RowSet) -> float:
@@ -130,16 +120,3 @@ def checked_start(rows: RowSet, start: object, k: int) -> Float64Array:
     if not np.abs(points).max() < 1e140:
         raise InputError("The initial centers must be finite.")
     return rows.as_centers(points)
-
-
-def by_falling_weight(weights: Float64Array, centers: Float64Array) -> Int64Array:
-    """The order in which clusters are numbered. Coordinates decide between equal weights."""
-    # Sums carry rounding errors, which must not decide.
-    rounded = (weights / -weights.max()).round(12)
-    order = np.argsort(rounded, kind="stable")
-    ranked = rounded[order]
-    is_tied = ranked[1:] == ranked[:-1]
-    for first in np.flatnonzero(is_tied & ~np.append(False, is_tied[:-1])) if is_tied.any() else ():
-        tied = order[first : np.searchsorted(ranked, ranked[first], side="right")]
-        tied[:] = sorted(tied, key=lambda cluster: centers[cluster].tolist())
-    return order

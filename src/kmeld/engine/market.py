@@ -40,7 +40,7 @@ class Market:
         frame, weights = rows.rows.frame, rows.rows.weights
         self._heaviest = float(weights.max()) if weights.size else 1.0
         self._unit = frame.scale ** (1 if frame.manhattan else 2) / self._heaviest
-        self._tolerance = min(0.1, max(2e-4, 30 * frame.error))
+        self._tolerance = min(0.1, max(2e-4, 30 * (frame.norm_error + frame.relative_error)))
         self._slack = np.empty((len(labels), 4), np.float32)
         self._reach = np.inf
 

@@ -31,8 +31,11 @@ def settle(run: Numbered, last: Advance, stop: Stop, renumber: bool) -> bool:
 def by_falling_weight(weights: Float64Array, centers: Float64Array) -> Int64Array:
     """The order in which clusters are numbered. Coordinates decide between equal weights."""
     # Sums carry rounding errors, which must not decide.
-    rounded = (weights / weights.max()).round(12)
-    order = np.argsort(-rounded, kind="stable")
-    if (np.diff(rounded[order]) == 0).any():
-        return np.lexsort((*centers.T[::-1], -rounded))
+    rounded = (weights / -weights.max()).round(12)
+    order = np.argsort(rounded, kind="stable")
+    ranked = rounded[order]
+    is_tied = ranked[1:] == ranked[:-1]
+    for first in np.flatnonzero(is_tied & ~np.append(False, is_tied[:-1])) if is_tied.any() else ():
+        tied = order[first : np.searchsorted(ranked, ranked[first], side="right")]
+        tied[:] = sorted(tied, key=lambda cluster: centers[cluster].tolist())
     return order

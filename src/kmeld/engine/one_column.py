@@ -41,7 +41,7 @@ def exact_centers(values: Float64Array, weights: Float64Array, k: int) -> Float6
         else:
             latest = _Cutting(_splice(fewer.edges, more.edges, k), np.nan)
     starts = latest.edges[:-1]
-    return (np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts))[:, None]  # type: ignore[no-any-return]
+    return (np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts))[:, None]
 
 
 def _splice(fewer: Int64Array, more: Int64Array, k: int) -> Int64Array:

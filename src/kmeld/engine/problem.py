@@ -9,10 +9,11 @@ import numpy as np
 from kmeld.arrays import Float64Array, Int32Array, Labels, Matrix
 from kmeld.engine.coarse import suits_coarse_screen
 from kmeld.engine.distances import label
-from kmeld.engine.fitting import Fit, Fitter, by_falling_weight, checked_start, one_cluster_cost
+from kmeld.engine.fitting import Fit, Fitter, checked_start, one_cluster_cost
 from kmeld.engine.intake import LARGEST_VALUE, NO_FLOATS
 from kmeld.engine.lloyd import Progress, lloyd
 from kmeld.engine.merging import Arranged, by_content, repeats_often
+from kmeld.engine.numbering import by_falling_weight
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.runs import check_limits, new_run
 from kmeld.engine.settings import Settings, StartKind, check_count
@@ -157,7 +158,7 @@ class Problem:
         run = fit.run
         labels = self._all_labels(run.labels, run.centers, arranged.places)
         cost, n_empty = run.cost() + self._blank_cost, int((run.weights == 0).sum())
-        return Solution(run.centers, labels, cost, fit.steps, fit.converged, n_empty)
+        return Solution(run.centers, labels, cost, fit.last.steps, fit.converged, n_empty)
 
     def _all_labels(
         self, labels: Labels, centers: Float64Array, places: Int32Array | None

@@ -70,7 +70,7 @@ def _budget(run: Run, k: int, settings: Settings) -> _Budget:
     least = 10 if run.step_work < 1e9 else 6
     more = _MORE[settings.effort]
     breaths = more * max(least, min(16 * k + 16, affordable))
-    return _Budget(breaths, more * (4 + k), run.step_work < _SMALL_STEP * more)
+    return _Budget(breaths, more * (4 + k * k), run.step_work < _SMALL_STEP * more)
 
 
 def _breathe_often(

@@ -213,9 +213,10 @@ def _prefetch_sparse_values(rows: Any, row: int) -> None:
 
 
 def _dense_from(rows: Any, row: int) -> Any:
-    """The rows from this one on, with the same screen. They must have no `source`."""
-    at = row * rows.frame.origin.size
-    values = rows.single[at:], rows.double[at:], rows.source, rows.affine[row:]
+    """The rows from this one on, with the same screen."""
+    skipped = 0 if rows.source.size else row
+    at = skipped * rows.frame.origin.size
+    values = rows.single[at:], rows.double[at:], rows.source[row:], rows.affine[skipped:]
     image = rows.screen, rows.units, rows.norms
     return DenseRows(*values, *image, rows.weights[row:], rows.n_rows - row, rows.frame)
 

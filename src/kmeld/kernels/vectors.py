@@ -27,7 +27,7 @@ _INT32 = ir.IntType(32)
 class Vector(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any, lanes: int, rows: int = 1) -> None:
         self.dtype, self.lanes, self.rows = dtype, lanes, rows
-        super().__init__(f"Vector({rows}x{lanes}x{dtype})")
+        super().__init__(f"{type(self).__name__}({rows}x{lanes}x{dtype})")
 
     @property
     def register(self) -> Any:
@@ -50,7 +50,6 @@ class Spread(Vector):
 
     def __init__(self) -> None:
         super().__init__(types.float32, LANES, TILE)
-        self.name = f"Spread({self.name})"
 
 
 @register_model(Spread)
