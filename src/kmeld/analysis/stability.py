@@ -43,4 +43,4 @@ def cluster_stability(sample: Sample, k: int, n: int, settings: Settings) -> Flo
 def _resamples(k: int, sample: Sample) -> int:
     if k > MOST_CLUSTERS:
         return 0
-    return int(np.clip(1e7 / (k * sample.matrix.size), 5, 20))
+    return int(np.clip(4e6 / (k * (sample.matrix.size + 16 * len(sample.rows))), 5, 20))
