@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from kmeld.analysis import verdict
 from kmeld.analysis.choosing import Progress, no_progress, sweep
-from kmeld.analysis.dataset import Dataset, load_dataset
+from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.model import Model
-from kmeld.analysis.pipeline import fit
+from kmeld.analysis.pipeline import fit, open_dataset
 from kmeld.analysis.result import Analysis
 from kmeld.options import Options
 from kmeld.tables.writing import check_not_input, whole_file
@@ -60,7 +60,7 @@ def cluster(data: Any, k: int | Literal["auto"] = "auto", **options: Any) -> Res
 
     The options are those of `kmeld cluster`, such as `truth="Type"` or `size_min=10`.
     """
-    return analyse(load_dataset(data, Options.of(k=k, **options)))
+    return analyse(open_dataset(data, Options.of(k=k, **options)))
 
 
 def load(path: str | PathLike[str]) -> Model:
@@ -76,7 +76,7 @@ def analyse(dataset: Dataset, progress: Progress = no_progress) -> Result:
         k = tried.pick
     stage = f"Fitting {k:,} clusters"
     progress(stage, 0, None)
-    clustering = fit(dataset, k, lambda iteration, cost: progress(stage, iteration, None))
+    clustering = fit(dataset, k, lambda iteration, cost: progress(stage, iteration, None), progress)
     result = Result(clustering, tried, k_was_chosen=tried is not None)
     _ = result.places  # a bad map option fails now, before anything is written
     return result

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from os import PathLike
@@ -73,6 +74,10 @@ class Options:
     map: str | PathLike[str] | None = None
     swap: tuple[tuple[str, str], ...] = ()
 
+    memory: int | None = None
+    """The most bytes that the process may take."""
+    scheduler: str | None = None
+
     @classmethod
     def of(cls, **given: Any) -> Options:
         """Options from keywords as users type them: "A,B" for a list, "3" for a number."""
@@ -93,6 +98,8 @@ class Options:
             given["separator"] = _SEPARATOR_NAMES.get(given["separator"], given["separator"])
         if "swap" in given:
             given["swap"] = _pairs(given["swap"])
+        if "memory" in given:
+            given["memory"] = _bytes(given["memory"])
         return cls(**given)
 
     def __post_init__(self) -> None:
@@ -133,6 +140,16 @@ class Options:
             size_max=self.size_max,
             seed=self.seed,
         )
+
+
+def _bytes(size: object) -> int:
+    """From "500MB", "1.5 GiB" or a number of bytes."""
+    parts = re.fullmatch(r"(\d+\.?\d*)\s*(?:([kmgt])(i)?)?b?", str(size).strip().lower())
+    if parts is not None:
+        unit = (1024 if parts[3] else 1000) ** " kmgt".index(parts[2] or " ")
+        if (count := int(float(parts[1]) * unit)) >= 1000:
+            return count
+    raise InputError(f"memory must be a size with its unit, such as 500MB or 2GB, not {size!r}.")
 
 
 def _names(given: str | Iterable[object]) -> tuple[str, ...]:

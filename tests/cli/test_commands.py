@@ -128,7 +128,7 @@ def test_interruption_gives_status_130(kmeld, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("kmeld.analysis.dataset.load_dataset", interrupt)
+    monkeypatch.setattr("kmeld.analysis.pipeline.load_dataset", interrupt)
     assert kmeld("cluster", "small.csv")[0] == 130
 
 

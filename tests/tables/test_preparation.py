@@ -105,7 +105,10 @@ def test_whole_weights_prepare_like_repeated_rows():
 
 def test_blocks_are_prepared_as_the_whole_is():
     data = prepare(MEASURES | {"kind": ["p", "q", None] * (N // 3)}, columns="a,b,kind")
-    blocks = [data.preparation.apply(data.table.block(start, 50)).matrix for start in (0, 50, 100)]
+    blocks = [
+        data.preparation.apply(data.table.take(slice(start, start + 50))).matrix
+        for start in (0, 50, 100)
+    ]
     np.testing.assert_array_equal(np.vstack(blocks), data.matrix)
 
 

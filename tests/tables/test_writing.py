@@ -31,22 +31,22 @@ def table(tmp_path):
 
 
 def test_csv_keeps_cells_and_style_and_escapes_only_formulas(table, tmp_path):
-    (note,) = write_table(table, ADDED, tmp_path / "out.csv")
+    (note,) = write_table([(table, ADDED)], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == WRITTEN
     assert "3 cells" in note
 
 
 def test_blocks_make_the_same_file(table):
-    blocks, file = [(table.block(i, 2), ADDED.slice(i, 2)) for i in (0, 2)], io.BytesIO()
+    blocks, file = [(table.take(slice(i, i + 2)), ADDED.slice(i, 2)) for i in (0, 2)], io.BytesIO()
     assert write_csv(blocks, file, table.style) == 3
     assert file.getvalue().decode() == WRITTEN
 
 
 def test_parquet_and_excel_have_numbers_and_unchanged_text(table, tmp_path):
     first = ("9007199254740993", "007", "NA", 1234.5, "=1+1", 0, 0.5)
-    write_table(table, ADDED, tmp_path / "out.parquet")
+    write_table([(table, ADDED)], tmp_path / "out.parquet")
     assert pl.read_parquet(tmp_path / "out.parquet").row(0) == first
-    write_table(table, ADDED, tmp_path / "out.xlsx")
+    write_table([(table, ADDED)], tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     assert tuple(cell.value for cell in sheet[2]) == first
     assert {cell.data_type for cell in sheet["E"]} == {"s"}
@@ -54,7 +54,7 @@ def test_parquet_and_excel_have_numbers_and_unchanged_text(table, tmp_path):
 
 def test_lists_are_written_as_json(tmp_path):
     table = read({"v": [[1.5, 2.0], None]}, Options())
-    write_table(table, ADDED.head(2), tmp_path / "out.csv")
+    write_table([(table, ADDED.head(2))], tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv")["v"].to_list() == ["[1.5,2.0]", None]
 
 
@@ -62,7 +62,7 @@ def test_the_input_is_never_overwritten(table, tmp_path):
     (tmp_path / "link.csv").symlink_to(tmp_path / "in.csv")
     for name in ("in.csv", "link.csv"):
         with pytest.raises(InputError, match="is the input"):
-            write_table(table, ADDED, tmp_path / name)
+            write_table([(table, ADDED)], tmp_path / name)
     assert (tmp_path / "in.csv").read_text() == TEXT
 
 

@@ -18,6 +18,7 @@ from kmeld.tables.limits import check_memory
 from kmeld.tables.table import column_names, unused_name
 
 if TYPE_CHECKING:
+    from kmeld.analysis.streamed_rows import StreamedRows
     from kmeld.engine.problem import Solution
 
 
@@ -47,12 +48,16 @@ class Clustering:
 
     @property
     def unassigned(self) -> int:
-        return self.dataset.n_rows - len(self.dataset.positions)
+        return self.dataset.n_rows - self.dataset.n_used
 
     @cached_property
     def sizes(self) -> Int64Array:
         """(k,) the rows in each cluster."""
         return np.bincount(self.solution.labels, minlength=self.k)
+
+    @cached_property
+    def cluster_weights(self) -> Float64Array:
+        return np.asarray(self._membership.sum(axis=1))
 
     @cached_property
     def cluster_ss(self) -> Float64Array:
@@ -83,9 +88,18 @@ class Clustering:
 
     @cached_property
     def labelled(self) -> Labelled:
-        """The input with its labels: `.rows` for a frame, `.write(path)` for a file."""
+        """The data set's table with its labels."""
         data = self.dataset
         return self.model.labelled(data.table, data.matrix, data.positions, self.solution.labels)
+
+    @property
+    def output(self) -> Labelled | StreamedRows:
+        """Every input row with its label: `.rows` for a frame, `.write(path)` for a file."""
+        return self.labelled
+
+    def class_counts(self, column: str) -> pl.DataFrame:
+        """The `rows` of each `cluster` and `class`, a value in this column."""
+        return self.labelled.class_counts(column)
 
     @cached_property
     def model(self) -> Model:
@@ -107,7 +121,7 @@ class Clustering:
         values, missing = self.dataset.originals, self.dataset.missing
         if self.settings.metric == "manhattan":
             return self._medians()
-        totals = self._membership.sum(axis=1)[:, None]
+        totals = self.cluster_weights[:, None]
         means = _dense(self._membership @ values) / np.where(totals > 0, totals, np.nan)
         if missing is not None:
             seen = self._membership @ ~missing
@@ -121,15 +135,17 @@ class Clustering:
         number = pl.int_range(self.k, eager=True).alias(unused_name("cluster", features.columns))
         return features.insert_column(0, number)
 
+    def check_in_memory(self) -> None:
+        """Refuse what needs every row at once, if the rows were streamed."""
+
     def fitted(self) -> pl.DataFrame:
         """A row per input row: its cluster's centre."""
         return self._frame(self._fitted())
 
     def residuals(self) -> pl.DataFrame:
         """A row per input row: its values less its cluster's centre; null where it has none."""
-        data = self.dataset
+        data, fitted = self.dataset, self._fitted()
         values = np.full((data.n_rows, len(data.features)), np.nan)
-        fitted = self._fitted()
         held = _dense(data.originals)
         values[data.positions] = (
             held if data.missing is None else np.where(data.missing, np.nan, held)
@@ -139,9 +155,7 @@ class Clustering:
     @cached_property
     def _membership(self) -> Matrix:
         """(k, m) each usable row's weight, in its cluster's row."""
-        labels, weights = self.solution.labels, self.dataset.weights
-        entries = (np.ones(len(labels)) if weights is None else weights, labels)
-        return sparse.csc_array((*entries, np.arange(len(labels) + 1)), (self.k, len(labels)))
+        return membership(self.solution.labels, self.dataset.weights, self.k)
 
     def _medians(self) -> Float64Array:
         data = self.dataset
@@ -149,7 +163,7 @@ class Clustering:
             return self.solution.centers  # nothing was scaled
         weights = np.ones(len(data.positions)) if data.weights is None else data.weights
         medians = np.full((self.k, len(data.features)), np.nan)
-        for cluster in np.flatnonzero(self._membership.sum(axis=1)):
+        for cluster in np.flatnonzero(self.cluster_weights):
             members = np.flatnonzero(self.solution.labels == cluster)
             for feature, values in enumerate(data.originals[members].T):
                 seen = weights[members]
@@ -159,6 +173,7 @@ class Clustering:
         return medians
 
     def _fitted(self) -> Float64Array:
+        self.check_in_memory()
         check_memory(self.dataset.name, 24 * self.dataset.n_rows * len(self.dataset.features))
         # Label -1 takes the last row.
         return np.vstack([self.center_values, np.full(len(self.dataset.features), np.nan)])[
@@ -168,6 +183,11 @@ class Clustering:
     def _frame(self, values: Float64Array) -> pl.DataFrame:
         names = column_names(self.dataset.features)
         return pl.DataFrame(values, schema=names, orient="row", nan_to_null=True)
+
+
+def membership(labels: Labels, weights: Float64Array | None, k: int) -> Matrix:
+    entries = (np.ones(len(labels)) if weights is None else weights, labels)
+    return sparse.csc_array((*entries, np.arange(len(labels) + 1)), (k, len(labels)))
 
 
 def _dense(matrix: Matrix) -> Matrix:

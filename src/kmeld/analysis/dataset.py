@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,12 +17,12 @@ from kmeld.options import Options
 from kmeld.tables.cautions import cautions
 from kmeld.tables.documents import Terms, joined, plain
 from kmeld.tables.planning import plan
-from kmeld.tables.preparation import Kind, Preparation
+from kmeld.tables.preparation import Kind, Preparation, usable_rows
 from kmeld.tables.reading import read
 from kmeld.tables.roles import Named
 from kmeld.tables.statistics import ColumnStatistics, gather
 from kmeld.tables.table import Table
-from kmeld.tables.wording import quoted
+from kmeld.tables.weights import check_some_weight, row_weights
 
 if TYPE_CHECKING:
     from kmeld.engine.problem import Problem
@@ -48,6 +48,8 @@ class Dataset:
     positions: Int64Array  # (m,) the input row of each row of `matrix`, rising
     weights: Float64Array | None  # (m,)
     notes: tuple[str, ...]
+    is_streamed: ClassVar[bool] = False
+    """If so, the table and the matrix hold only a weighted sample of the n rows."""
 
     @property
     def name(self) -> str:
@@ -147,7 +149,7 @@ class Dataset:
     @cached_property
     def row_names(self) -> pl.Series:
         """(n,) what to call each input row."""
-        numbered = "row " + pl.int_range(1, self.n_rows + 1, eager=True).cast(pl.String)
+        numbered = "row " + self._row_numbers.cast(pl.String)
         index = None if self.table.pandas is None else self.table.pandas.index
         if index is not None and index.dtype.kind not in "iu":
             names = pl.Series([str(label) for label in index])
@@ -159,6 +161,10 @@ class Dataset:
             names = numbered
         return names.zip_with(names.is_not_null(), numbered).alias("name")
 
+    @property
+    def _row_numbers(self) -> pl.Series:
+        return pl.int_range(1, self.n_rows + 1, eager=True)
+
     def _columns_of(self, role: str) -> list[ColumnStatistics]:
         pairs = zip(self.statistics, self.preparation.treatments, strict=True)
         return [c for c, each in pairs if each.role == role and c.name != self.named.truth]
@@ -168,37 +174,16 @@ def load_dataset(source: Any, options: Options) -> Dataset:
     """Read and prepare a path, a frame, an array, a list of texts, or a `Table` already read."""
     table = source if isinstance(source, Table) else read(source, options)
     named = Named.of(table, options)
-    weights = None if named.weight is None else _weights(table, named.weight)
+    weights = row_weights(table, named.weight)
+    if weights is not None:
+        check_some_weight(table.name, named.weight, weights.sum())
     statistics = tuple(gather(table.values.lazy(), named.weight))
     preparation = plan(table, statistics, named, options)
-    matrix, usable, notes = preparation.apply(table)
-    positions = np.flatnonzero(usable)
+    matrix, positions, notes = preparation.usable(table)
     if not len(positions):
         raise InputError(f"{table.name} has no row with anything to cluster on.")
-    matrix = usable_rows(matrix, positions)
     weights = None if weights is None else weights[positions]
     notes = (*table.notes, *notes, *cautions(table, preparation, matrix, positions))
     return Dataset(
         table, options, named, statistics, preparation, matrix, positions, weights, notes
     )
-
-
-def usable_rows(matrix: Matrix, positions: Int64Array) -> Matrix:
-    return matrix if len(positions) == matrix.shape[0] else matrix[positions]
-
-
-def _weights(table: Table, name: str) -> Float64Array:
-    if name in table.faults:
-        raise InputError(table.faults[name])
-    column = table.values[name]
-    if not column.dtype.is_numeric():
-        raise InputError(f'{table.name}: column "{name}" (given to --weight) must hold numbers.')
-    if len(bad := (column < 0).fill_null(True).arg_true()):
-        cell = table.cells[name][bad[0]]
-        raise InputError(
-            f"{table.name}, {table.place(bad[0])}: the weight {quoted(cell or '')} in column "
-            f'"{name}" must be a number, 0 or more. Correct it.'
-        )
-    if not column.sum():
-        raise InputError(f'{table.name}: every weight in column "{name}" is 0.')
-    return column.cast(pl.Float64).to_numpy()

@@ -102,7 +102,7 @@ class Findings:
     def spreads(self) -> Float64Array:
         """(k,) the members' mean distance from their centre; the root mean square if Euclidean."""
         clustering = self.clustering
-        weights = np.bincount(clustering.solution.labels, clustering.dataset.weights, self.k)
+        weights = clustering.cluster_weights
         means = clustering.cluster_ss / np.where(weights > 0, weights, np.nan)
         return np.sqrt(means) if clustering.settings.metric == "euclidean" else means
 

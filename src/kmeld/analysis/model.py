@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 
 from kmeld import __version__
-from kmeld.analysis.dataset import usable_rows
 from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
+from kmeld.engine.blocks.shelf import Stages
 from kmeld.engine.settings import MetricName
 from kmeld.errors import InputError
 from kmeld.options import DecimalMark, Options
@@ -25,7 +25,7 @@ from kmeld.tables.encoders import Category, Items, Numbers, Vectors
 from kmeld.tables.preparation import Preparation, Treatment
 from kmeld.tables.reading import contents, read
 from kmeld.tables.table import Expected, Table, unused_name
-from kmeld.tables.writing import whole_file, write_table
+from kmeld.tables.writing import Beside, whole_file, write_table
 
 FORMAT = 1
 _ENCODERS: dict[str, Any] = {
@@ -46,6 +46,9 @@ class Labelled:
     distances: Float64Array  # (n,), NaN where unassigned
     names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.table)
 
     @cached_property
     def added(self) -> pl.DataFrame:
@@ -72,9 +75,17 @@ class Labelled:
         """The input plus `added`, in the caller's kind of frame."""
         return self.table.beside(self.added)
 
-    def write(self, path: str | PathLike[str]) -> tuple[str, ...]:
+    def class_counts(self, column: str) -> pl.DataFrame:
+        pairs = pl.DataFrame({"cluster": self.labels, "class": self.table.labels(column)})
+        known = pairs.drop_nulls().filter(pl.col("cluster") >= 0)
+        return known.group_by("cluster", "class").agg(rows=pl.len().cast(pl.Int64))
+
+    def blocks(self, stages: Stages | None = None) -> list[Beside]:
+        return [(self.table, self.added)]
+
+    def write(self, path: str | PathLike[str], stages: Stages | None = None) -> tuple[str, ...]:
         """Save the rows as CSV, Excel or Parquet, by the extension. Returns notes for the user."""
-        return write_table(self.table, self.added, Path(path))
+        return write_table(self.blocks(stages), Path(path))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,15 +111,15 @@ class Model:
     def label(self, source: Any, options: Options) -> Labelled:
         from kmeld.engine.distances import nearest
 
-        table = source if isinstance(source, Table) else read(source, options, self._expected)
-        matrix, usable, notes = self.preparation.apply(table)
-        positions = np.flatnonzero(usable)
-        matrix = usable_rows(matrix, positions)
-        labels = nearest(matrix, self.centers, self.metric) if len(positions) else np.empty(0, "i4")
+        table = source if isinstance(source, Table) else read(source, options, self.expected)
+        matrix, positions, notes = self.preparation.usable(table)
+        labels = np.empty(0, np.int32)
+        if len(positions):
+            labels = nearest(matrix, self.centers, self.metric)
         return replace(self.labelled(table, matrix, positions, labels), notes=table.notes + notes)
 
     @property
-    def _expected(self) -> Expected:
+    def expected(self) -> Expected:
         preparation = self.preparation
         items = preparation.features if preparation.kind == "baskets" else ()
         return Expected(preparation.columns, tuple(preparation.left_out), items, self.decimal)

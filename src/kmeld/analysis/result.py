@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -22,12 +23,12 @@ class Analysis(Findings):
     @property
     def labels(self) -> Labels:
         """Each input row's cluster; -1 if it had nothing to cluster on."""
-        return self.clustering.labels
+        return self.clustering.output.labels
 
     @property
     def rows(self) -> Any:
         """The input, plus `cluster` and `distance`."""
-        return self.clustering.labelled.rows
+        return self.clustering.output.rows
 
     @property
     def centers(self) -> Any:
@@ -81,6 +82,7 @@ class Analysis(Findings):
 
     def silhouettes(self) -> Float64Array:
         """Each input row's exact silhouette, or NaN. Time grows with the square of the rows."""
+        self.clustering.check_in_memory()
         data, values = self.clustering.dataset, np.full(len(self.labels), np.nan)
         if self.k > 1:
             labels, metric = self.clustering.solution.labels, self.clustering.settings.metric
@@ -90,6 +92,11 @@ class Analysis(Findings):
     def assign(self, source: Any, **reading: Any) -> Any:
         """New rows with their `cluster` and `distance`."""
         return self.clustering.model.assign(source, **reading)
+
+    def write(self, path: str | PathLike[str]) -> None:
+        """Save `rows` as CSV, Excel or Parquet, by the extension. They need not fit in memory."""
+        for note in self.clustering.output.write(path):
+            warnings.warn(note, stacklevel=2)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Save the model, for `kmeld.load` and `kmeld assign`."""

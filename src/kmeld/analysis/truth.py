@@ -50,16 +50,13 @@ class Comparison(NamedTuple):
 
 
 def compare(clustering: Clustering, column: str) -> Comparison:
-    data = clustering.dataset
-    given = data.table.labels(column).gather(data.positions)
-    known, given = given.is_not_null().to_numpy(), given.drop_nulls()
-    classes = given.unique().sort()
+    pairs = clustering.class_counts(column)
+    classes = pairs["class"].unique().sort()
     if not (numbers := classes.cast(pl.Float64, strict=False)).has_nulls():
         classes = classes.gather(numbers.arg_sort())
-    check_memory(data.name, 32 * clustering.k * len(classes))
+    check_memory(clustering.dataset.name, 32 * clustering.k * len(classes))
     counts = np.zeros((clustering.k, len(classes)))
     if len(classes):
-        codes = given.cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
-        table = agreement.cross_table(clustering.solution.labels[known], codes)
-        counts[: len(table)] = table
+        codes = pairs["class"].cast(pl.Enum(classes)).to_physical().to_numpy()
+        counts[pairs["cluster"].to_numpy(), codes] = pairs["rows"].to_numpy()
     return Comparison(column, classes.to_list(), counts)

@@ -27,20 +27,29 @@ def assign(
 ) -> None:
     """Give each row of a file the nearest cluster of a saved model."""
     from kmeld.analysis.model import Model
+    from kmeld.analysis.pipeline import label_rows
+    from kmeld.cli.summary import progress_display
     from kmeld.tables.wording import counted
     from kmeld.tables.writing import check_not_input, escape_notes, write_csv
 
     if out is not None:
         check_not_input(out, model, Path(file))
     announce_compiling()
-    labelled = Model.load(model).label(file, options)
-    tell(*labelled.notes, *labelled.renamings)
+    notes: tuple[str, ...]
+    with progress_display() as progress:
+        labelled = label_rows(Model.load(model), file, options, progress)
+        if out is not None:
+            notes = (
+                *labelled.write(out, progress),
+                f"Wrote {counted(len(labelled), 'row')} to {out}",
+            )
     if out is None:
-        style = labelled.table.style._replace(marks_utf8=False)
-        # Polars would hide a closed pipe in an error that Typer does not know to keep quiet.
-        text = io.BytesIO()
-        tell(*escape_notes(write_csv([(labelled.table, labelled.added)], text, style)))
-        sys.stdout.buffer.write(text.getbuffer())
+        escaped = 0
+        for number, (table, added) in enumerate(labelled.blocks()):
+            # Polars would hide a closed pipe in an error that Typer does not know to keep quiet.
+            text, style = io.BytesIO(), table.style._replace(marks_utf8=False)
+            escaped += write_csv([(table, added)], text, style, continues=number > 0)
+            sys.stdout.buffer.write(text.getbuffer())
         sys.stdout.flush()
-    else:
-        tell(*labelled.write(out), f"Wrote {counted(len(labelled.labels), 'row')} to {out}")
+        notes = escape_notes(escaped)
+    tell(*labelled.notes, *labelled.renamings, *notes)

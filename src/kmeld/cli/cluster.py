@@ -50,15 +50,17 @@ def run(
     report: bool = True,
     out_format: OutFormat = "csv",
 ) -> Result:
-    """The whole job, for any source that `load_dataset` takes."""
-    from kmeld.analysis.dataset import load_dataset
+    """The whole job, for any source that `open_dataset` takes."""
+    from kmeld.analysis.pipeline import open_dataset
     from kmeld.api import analyse
     from kmeld.cli.summary import print_summary, progress_display
-    from kmeld.tables.writing import check_not_input, write_frame
+    from kmeld.tables.writing import check_fits_format, check_not_input, write_frame
 
+    announce_compiling()
     with progress_display() as progress:
         progress("Reading", 0, None)
-        dataset = load_dataset(source, options)
+        dataset = open_dataset(source, options, progress)
+    check_fits_format(f".{out_format}", dataset.n_rows)
     out = out or Path(f"{_stem(dataset.name)}-clusters")
     rows, centers, model, page = paths = [
         out / name
@@ -69,18 +71,17 @@ def run(
     for path in paths:
         check_not_input(path, dataset.table.path)
 
-    announce_compiling()
     with progress_display() as progress:
         result = analyse(dataset, progress)
         progress("Writing", 0, None)
         clustering = result.clustering
-        escapes = clustering.labelled.write(rows)
+        escapes = clustering.output.write(rows, progress)
         write_frame(clustering.centers, centers, dataset.table.style)
         clustering.model.save(model)
         if report:
             result.report(page)
 
-    tell(*dataset.notes, *dataset.preparation.account(), *clustering.labelled.renamings, *escapes)
+    tell(*dataset.notes, *dataset.preparation.account(), *clustering.output.renamings, *escapes)
     if as_json:
         typer.echo(json.dumps(result.summary(), indent=2))
     else:

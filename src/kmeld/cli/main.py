@@ -1,5 +1,7 @@
 """The `kmeld` command. Nothing heavy is imported until a command runs."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -43,13 +45,16 @@ def _kmeld(
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # Collections during imports and at exit would take a fifth of a small job's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="kmeld")
     except InputError as error:
         tell(str(error))
         sys.exit(BAD_INPUT)
     except MemoryError:
-        tell("kmeld ran out of memory. Use fewer rows, columns or clusters.")
+        tell("kmeld ran out of memory. Pass a smaller --memory, or use fewer clusters.")
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)

@@ -39,6 +39,8 @@ _OPTIONS: dict[str, tuple[Any, str, str]] = {
     "names": (str, "FILE", "A list of place codes and their names."),
     "map": (str, "NAME|FILE", "An atlas, or your own GeoJSON."),
     "swap": (list[str], "A,B", "Exchange two places that the data has mixed up."),
+    "memory": (str, "SIZE", "Such as 2GB: stream data that needs more. By default, what is free."),
+    "scheduler": (str, "ADDRESS", "Run on this Dask cluster, whose workers can read FILE."),
 }
 
 Command = Callable[..., None]
@@ -76,7 +78,11 @@ def _parameter(name: str) -> inspect.Parameter:
 
 analysis_options = _taking(list(_OPTIONS))
 """Gives a command every option of an analysis, gathered in its parameter `options`."""
-reading_options = _taking(["format", "sheet", "encoding", "separator", "decimal", "header"])
+explorer_options = _taking([name for name in _OPTIONS if name not in ("memory", "scheduler")])
+"""The same, for a command that holds its data in memory."""
+reading_options = _taking(
+    ["format", "sheet", "encoding", "separator", "decimal", "header", "memory", "scheduler"]
+)
 """The same, for only the options that say how to read a file."""
 
 

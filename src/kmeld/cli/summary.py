@@ -30,11 +30,16 @@ def progress_display() -> Iterator[Progress]:
         return
     from rich import progress
 
+    class TimeLeft(progress.TimeRemainingColumn):
+        def render(self, task: progress.Task) -> Text:
+            return super().render(task) + " left" if task.time_remaining else Text()
+
     columns = (
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
+        TimeLeft(),
     )
     with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         tasks: dict[str, progress.TaskID] = {}

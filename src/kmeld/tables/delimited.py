@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -15,50 +16,97 @@ from kmeld.options import Options
 from kmeld.tables.baskets import are_baskets, basket_table
 from kmeld.tables.dialect import ONE_COLUMN, find_separator, pads_quotes, quotes_cells, records_of
 from kmeld.tables.frames import from_object
-from kmeld.tables.layout import Layout, Record, find_layout, tabulate
+from kmeld.tables.layout import Layout, Piece, Record, find_layout, tabulate
 from kmeld.tables.limits import check_columns
 from kmeld.tables.table import Expected, Style, Table
 from kmeld.tables.wording import counted
 
 _SAMPLE_RECORDS, _SAMPLE_CELLS = 1000, 50_000
 _BLOCK_RECORDS = 50_000
+_DECLARED = re.compile(rb'"?sep=(.)"?[\r\n]')
+
+
+class Dialect(NamedTuple):
+    separator: str
+    quoting: bool
+    sample: list[Record]  # the first records
+
+    @classmethod
+    def of(cls, text: bytes, name: str, options: Options) -> Dialect:
+        declared = _DECLARED.match(text)
+        text = undeclared(text)
+        separator = options.separator or (
+            declared[1].decode("latin-1") if declared else find_separator(text)
+        )
+        quoting = quotes_cells(text, separator)
+        return cls(separator, quoting, _sample(records_of(text, name, separator, quoting)))
+
+    @property
+    def style(self) -> Style:
+        return Style("," if self.separator == ONE_COLUMN else self.separator)
+
+    def content(
+        self, options: Options, expected: Expected
+    ) -> Literal["table", "documents", "baskets"]:
+        if options.format is None and not expected.items and _is_prose(self.sample):
+            return "documents"
+        return "baskets" if _wants_baskets(self.sample, options, expected) else "table"
+
+
+def undeclared(text: bytes) -> bytes:
+    """With a first line such as "sep=;" left blank."""
+    declared = _DECLARED.match(text)
+    return text[declared.end() - 1 :] if declared else text
 
 
 def read_delimited(text: bytes, name: str, options: Options, expected: Expected) -> Table:
     """Read UTF-8 text."""
-    declared = re.match(rb'"?sep=(.)"?[\r\n]', text)
-    if declared:
-        text = text[declared.end() - 1 :]
-    separator = options.separator or (
-        declared[1].decode("latin-1") if declared else find_separator(text)
-    )
-    style = Style("," if separator == ONE_COLUMN else separator)
-    quoting = quotes_cells(text, separator)
-    sample = _sample(records_of(text, name, separator, quoting))
-
-    if options.format is None and not expected.items and _is_prose(sample):
+    dialect, text = Dialect.of(text, name, options), undeclared(text)
+    content = dialect.content(options, expected)
+    if content == "documents":
         return _documents(text, name, options)
-    if _wants_baskets(sample, options, expected):
-        records = list(records_of(text, name, separator, quoting))
-        return basket_table(records, name, style, "line", options, expected)
+    if content == "baskets":
+        records = list(records_of(text, name, dialect.separator, dialect.quoting))
+        return basket_table(records, name, dialect.style, "line", options, expected)
+    layout = lay_out(text, name, dialect, options, expected)
+    return read_rows(text, name, dialect, layout, options, expected)
 
-    sample, notes = _without_shape_line(sample, text)
+
+def lay_out(
+    text: bytes, name: str, dialect: Dialect, options: Options, expected: Expected
+) -> Layout:
+    sample, notes = _without_shape_line(dialect.sample, text)
     layout = find_layout(sample, name, "line", options, expected)
-    layout = _completed(layout, sample, name, separator, options)
+    layout = _completed(layout, sample, name, dialect.separator, options)
     check_columns(name, layout.width)
     # A header with a line break in a cell ends later than the line after its first.
     starts = [record.line for record in sample if record.line >= layout.first_line]
-    layout = layout._replace(first_line=min(starts, default=layout.first_line))
-    rows = _regular_rows(text, separator, layout) if quoting and starts else None
-    if rows is None:
-        cells, numbers = _any_rows(
-            records_of(text, name, separator, quoting), name, separator, layout
-        )
-        grid = Table(name, cells, cells, lines=numbers, line_word="line", style=style, notes=notes)
+    first_line = min(starts, default=layout.first_line)
+    return layout._replace(first_line=first_line, notes=notes + layout.notes)
+
+
+def read_rows(
+    text: bytes,
+    name: str,
+    dialect: Dialect,
+    layout: Layout,
+    options: Options,
+    expected: Expected,
+    top: int = 1,
+    piece: Piece | None = None,
+) -> Table:
+    """The rows of a file, or of a piece of it that starts at line `top`."""
+    separator, quoting, sample = dialect
+    first_line, cells = max(layout.first_line, top), None
+    if quoting and (piece or sample[-1].line >= first_line):
+        cells = _regular_rows(text, separator, layout._replace(first_line=first_line - top + 1))
+    if cells is None:
+        records = records_of(text, name, separator, quoting, top)
+        cells, numbers = _any_rows(records, name, separator, layout._replace(first_line=first_line))
     else:
-        numbers = _line_numbers(rows, layout.first_line, b'"' in text)
-        grid = Table(name, rows, rows, lines=numbers, line_word="line", style=style, notes=notes)
-    table = tabulate(grid, layout, options, expected)
+        numbers = _line_numbers(cells, first_line, b'"' in text)
+    grid = Table(name, cells, cells, lines=numbers, line_word="line", style=dialect.style)
+    table = tabulate(grid, layout, options, expected, piece)
     if separator == ONE_COLUMN and table.style.decimal == ",":
         return replace(table, style=table.style._replace(separator=";"))
     return table

@@ -35,7 +35,9 @@ def find_separator(text: bytes) -> str:
     return " " if has_columns and (is_even or is_numeric) else ONE_COLUMN
 
 
-def records_of(text: bytes, name: str, separator: str, quoting: bool) -> Iterator[Record]:
+def records_of(
+    text: bytes, name: str, separator: str, quoting: bool, first_line: int = 1
+) -> Iterator[Record]:
     lines: Iterator[str] = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
@@ -45,7 +47,7 @@ def records_of(text: bytes, name: str, separator: str, quoting: bool) -> Iterato
         skipinitialspace=separator == " " or pads_quotes(text, separator),
         quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
     )
-    line = 1
+    line = first_line
     for cells in reader:
         if cells == [_END]:
             return
@@ -55,7 +57,7 @@ def records_of(text: bytes, name: str, separator: str, quoting: bool) -> Iterato
                 "short; if not, close the quote."
             )
         yield Record(line, cells)
-        line = reader.line_num + 1
+        line = reader.line_num + first_line
 
 
 def pads_quotes(text: bytes, separator: str) -> bool:

@@ -17,9 +17,10 @@ from scipy import sparse
 from kmeld.arrays import BoolArray, Matrix
 from kmeld.errors import InputError
 from kmeld.tables.limits import check_memory
+from kmeld.tables.notes import CountingNote
 from kmeld.tables.statistics import content_of, signed_root
 from kmeld.tables.table import Table
-from kmeld.tables.wording import counted, listed, quoted
+from kmeld.tables.wording import counted, quoted
 
 # Two rows that differ in a category are then 1 apart, like one standard deviation of a number.
 INDICATOR = 0.707
@@ -212,12 +213,10 @@ def count_matrix(lists: pl.Series, known: Sequence[str]) -> tuple[Matrix, pl.Ser
 def unseen(names: pl.Series, noun: str, column: str) -> tuple[str, ...]:
     if names.is_empty():
         return ()
-    examples = listed(names.unique(maintain_order=True).to_list())
-    return (
-        f'Column "{column}": passed over {counted(len(names), noun)} that the model has not '
-        f"seen ({examples}).",
-    )
+    wording = f'Column "{column}": passed over ', " that the model has not seen (", ")."
+    return (CountingNote(wording, len(names), noun, names.unique(maintain_order=True).to_list()),)
 
 
 def _filled(cells: int, columns: Sequence[str]) -> str:
-    return f"Filled {counted(cells, 'missing cell')} with the column's mean, in {listed(columns)}."
+    wording = "Filled ", " with the column's mean, in ", "."
+    return CountingNote(wording, cells, "missing cell", columns)

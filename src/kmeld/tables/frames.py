@@ -28,7 +28,7 @@ def from_object(source: Any, name: str, options: Options, expected: Expected = N
     if isinstance(source, np.ndarray) and source.dtype.kind in "OUS":
         source = (source.astype(str) if source.dtype.kind == "S" else source).tolist()
     if isinstance(source, np.ndarray):
-        frame = _from_array(source, name)
+        frame = frame_of_array(source, name)
     elif isinstance(source, Mapping):
         frame = _from_columns(source, name)
     elif isinstance(source, list | tuple):
@@ -41,14 +41,19 @@ def from_object(source: Any, name: str, options: Options, expected: Expected = N
 
 
 def from_frame(
-    frame: pl.DataFrame, name: str, options: Options, expected: Expected = NOTHING
+    frame: pl.DataFrame,
+    name: str,
+    options: Options,
+    expected: Expected = NOTHING,
+    rows_before: int = 0,
 ) -> Table:
     if frame.is_empty():
         raise InputError(f"{name} has no rows. Give some data.")
     check_columns(name, frame.width)
     frame = frame.clone()
     frame.columns = list(map(literal_name, frame.columns))
-    return parse(Table(name, frame, frame, is_typed=True), options, expected)
+    lines = pl.int_range(1, len(frame) + 1, eager=True) + rows_before if rows_before else None
+    return parse(Table(name, frame, frame, lines=lines, is_typed=True), options, expected)
 
 
 def _from_pandas(source: Any, name: str, options: Options, expected: Expected) -> Table:
@@ -62,7 +67,7 @@ def _from_pandas(source: Any, name: str, options: Options, expected: Expected) -
     # Column by column, so that pyarrow is not needed and a column of mixed types is no obstacle.
     for label, (_, column) in zip(names, source.items(), strict=True):
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufMm":
-            columns.append(_from_array(column.to_numpy(), name).to_series().alias(label))
+            columns.append(frame_of_array(column.to_numpy(), name).to_series().alias(label))
         else:
             columns.append(_series(label, column.astype(object).where(column.notna(), None)))
     return replace(from_frame(pl.DataFrame(columns), name, options, expected), pandas=source)
@@ -83,14 +88,14 @@ def _from_other_frame(source: Any, name: str) -> pl.DataFrame:
     if isinstance(frame, narwhals.DataFrame):
         return frame.to_polars()
     if hasattr(source, "__array__"):
-        return _from_array(np.asarray(source), name)
+        return frame_of_array(np.asarray(source), name)
     raise InputError(
         f"Cannot read {name}, of type {type(source).__name__}. Give a path, a data frame, an array "
         "or a list of texts."
     )
 
 
-def _from_array(array: Any, name: str) -> pl.DataFrame:
+def frame_of_array(array: Any, name: str) -> pl.DataFrame:
     if array.dtype.names:
         return _from_columns({field: array[field].tolist() for field in array.dtype.names}, name)
     if array.ndim not in (1, 2) or array.dtype.kind not in "biufMm":

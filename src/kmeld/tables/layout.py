@@ -46,6 +46,13 @@ class Layout(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+class Piece(NamedTuple):
+    """What a stretch of a long file cannot tell by itself."""
+
+    unused: frozenset[int]  # the positions of columns with no heading and no cells
+    is_last: bool
+
+
 def find_layout(
     sample: Sequence[Record], name: str, word: str, options: Options, expected: Expected
 ) -> Layout:
@@ -97,7 +104,9 @@ def find_layout(
     )
 
 
-def tabulate(grid: Table, layout: Layout, options: Options, expected: Expected) -> Table:
+def tabulate(
+    grid: Table, layout: Layout, options: Options, expected: Expected, piece: Piece | None = None
+) -> Table:
     """From the rows under the header to a table: no empty rows or columns, no total; parsed."""
     cells, header = grid.cells, layout.header or [""] * grid.cells.width
     assert grid.lines is not None
@@ -105,15 +114,24 @@ def tabulate(grid: Table, layout: Layout, options: Options, expected: Expected) 
     if len(cells) and _is_blank(cells.to_series()).any():
         keep = ~cells.select(pl.all_horizontal(_is_blank(pl.all()))).to_series()
         cells, lines = cells.filter(keep), lines.filter(keep)
-    while len(cells) > 1 and (what := _footer(cells, lines)):
+    while len(cells) > 1 and (not piece or piece.is_last) and (what := _footer(cells, lines)):
         notes += (f"Took {grid.line_word} {lines[-1]} for {what}, not data.",)
         cells, lines = cells.head(-1), lines.head(-1)
-    if cells.is_empty():
+    if cells.is_empty() and not piece:
         raise InputError(
             f"{grid.name} has a header but no rows. If that {grid.line_word} is data, pass "
             "--header no."
         )
-    kept = [(n, c) for n, c in zip(header, cells, strict=True) if n.strip() or c.count()]
+    kept = []
+    for position, (heading, column) in enumerate(zip(header, cells, strict=True)):
+        is_filled = heading.strip() or column.count()
+        if (position not in piece.unused) if piece else is_filled:
+            kept.append((heading, column))
+        elif is_filled:
+            raise InputError(
+                f"{grid.name}, line {lines.filter(column.is_not_null())[0]}: column "
+                f"{position + 1} has a value here, but no heading. Give it one."
+            )
     names = column_names(name for name, _ in kept)
     cells = pl.DataFrame(
         [column.alias(name) for name, (_, column) in zip(names, kept, strict=True)]

@@ -1,5 +1,8 @@
 """What is too large, refused before any time is spent on it."""
 
+from contextlib import suppress
+from pathlib import Path
+
 import psutil
 
 from kmeld.errors import InputError
@@ -9,9 +12,18 @@ MEMORY_PER_BYTE = 8
 """A text file's peak cost: its bytes, its cells, their values and the prepared matrix."""
 
 
+def free_memory() -> int:
+    """Bytes, within a container's limit if there is one."""
+    free: int = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return free
+
+
 def check_memory(name: str, needed: float, remedy: str = "") -> None:
     """Refuse a step that needs more bytes than are free."""
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if needed > free:
         advice = f"Pass {remedy}, or use" if remedy else "Use"
         raise InputError(

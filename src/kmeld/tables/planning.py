@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import polars as pl
 
@@ -31,9 +32,17 @@ _REASONS: Mapping[Role, str] = {
 
 
 def plan(
-    table: Table, statistics: Sequence[ColumnStatistics], named: Named, options: Options
+    table: Table,
+    statistics: Sequence[ColumnStatistics],
+    named: Named,
+    options: Options,
+    count: Callable[[str], pl.DataFrame] | None = None,
 ) -> Preparation:
-    """Decide what to do with each column. Rows are read only to list levels, items and terms."""
+    """Decide what to do with each column.
+
+    `table` may be a sample of the rows, if `count` gives the `level_counts` of them all.
+    """
+    count = count or partial(level_counts, table)
     aside = named.set_aside
     roles = roles_of(statistics, table, named)
     free = [c for c in statistics if c.name not in aside]
@@ -55,7 +64,7 @@ def plan(
         }
     for column in chosen:
         if column.name not in done:
-            other, done[column.name] = _fit_other(table, column)
+            other, done[column.name] = _fit_other(table, column, count)
             encoders.append(other)
     for each in encoders:
         if not each.features:
@@ -148,7 +157,16 @@ def _fit_numbers(
     return Numbers(*map(list, zip(*parameters, strict=True))), treatments
 
 
-def _fit_other(table: Table, column: ColumnStatistics) -> tuple[Encoder, Treatment]:
+def level_counts(table: Table, name: str) -> pl.DataFrame:
+    """Each `level` of a category, or item of a basket, with its `count`."""
+    values = table.values[name]
+    levels = values.explode() if values.dtype.is_nested() else table.labels(name)
+    return levels.drop_nulls().alias("level").value_counts().cast({"count": pl.Int64})
+
+
+def _fit_other(
+    table: Table, column: ColumnStatistics, count: Callable[[str], pl.DataFrame]
+) -> tuple[Encoder, Treatment]:
     name, values = column.name, table.values[column.name]
     change = option("--ignore", name)
     encoder: Encoder
@@ -158,10 +176,10 @@ def _fit_other(table: Table, column: ColumnStatistics) -> tuple[Encoder, Treatme
         encoder = Vectors(name, lengths.filter(lengths > 0).mode().max() or 1)  # type: ignore[arg-type]
         role, action = "vector", "an embedding, as it is"
     elif column.content == "items":
-        encoder = Items(name, values.explode().drop_nulls().unique().sort().to_list())
+        encoder = Items(name, count(name)["level"].sort().to_list())
         role, action, change = "items", "a 0/1 column for each item", "--format table"
     else:
-        counts = table.labels(name).drop_nulls().alias("level").value_counts().sort("level")
+        counts = count(name).sort("level")
         shares = counts["count"] / counts["count"].sum()
         encoder = Category(name, counts["level"].to_list(), shares.to_list())
         role, action = "category", "an indicator for each category"

@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kmeld.arrays import Matrix
+from kmeld.arrays import Int64Array, Matrix
 from kmeld.errors import InputError
 from kmeld.tables.encoders import Encoded, Encoder
+from kmeld.tables.notes import CountingNote
 from kmeld.tables.roles import Role
 from kmeld.tables.table import Table
 from kmeld.tables.wording import counted, listed
@@ -73,11 +74,16 @@ class Preparation:
         usable = np.logical_or.reduce([part.usable for part in parts])
         notes = [note for part in parts for note in part.notes]
         if unusable := len(usable) - int(usable.sum()):
-            notes.append(
-                f"Left {counted(unusable, 'row')} unassigned, with nothing to cluster on "
-                f"(first at {table.place(int(usable.argmin()))})."
-            )
+            first = table.place(int(usable.argmin()))
+            wording = "Left ", " unassigned, with nothing to cluster on ", f"(first at {first})."
+            notes.append(CountingNote(wording, unusable, "row"))
         return Encoded(_side_by_side([part.matrix for part in parts]), usable, tuple(notes))
+
+    def usable(self, table: Table) -> tuple[Matrix, Int64Array, tuple[str, ...]]:
+        """The prepared rows that have something to cluster on, their positions, and notes."""
+        matrix, usable, notes = self.apply(table)
+        positions = np.flatnonzero(usable)
+        return usable_rows(matrix, positions), positions, notes
 
     def originals(self, table: Table) -> Matrix:
         """The features in the input's units, NaN where a cell is missing."""
@@ -107,6 +113,10 @@ class Preparation:
             faults={names.get(name, name): fault for name, fault in table.faults.items()},
             codes=frozenset(names.get(name, name) for name in table.codes),
         )
+
+
+def usable_rows(matrix: Matrix, positions: Int64Array) -> Matrix:
+    return matrix if len(positions) == matrix.shape[0] else matrix[positions]
 
 
 def _side_by_side(parts: Sequence[Matrix]) -> Matrix:

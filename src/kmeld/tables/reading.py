@@ -22,6 +22,7 @@ from kmeld.tables.delimited import read_delimited
 from kmeld.tables.excel import read_excel
 from kmeld.tables.frames import from_frame, from_object
 from kmeld.tables.limits import MEMORY_PER_BYTE, check_memory
+from kmeld.tables.parquet import PARQUET, ParquetSet, damage_named, read_stretches
 from kmeld.tables.table import NOTHING, Expected, Table
 from kmeld.tables.wording import counted, quoted
 
@@ -29,6 +30,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 _GZIP_BLOCK = 1 << 26
+GZIP, NPY, WORKBOOK = b"\x1f\x8b", b"\x93NUMPY", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read(source: Any, options: Options, expected: Expected = NOTHING) -> Table:
@@ -38,13 +40,17 @@ def read(source: Any, options: Options, expected: Expected = NOTHING) -> Table:
     if source == "-":
         return read_bytes(sys.stdin.buffer.read(), "standard input", options, expected)
     path = Path(source).expanduser()
+    if (parquet := ParquetSet.at(path)) is not None:
+        check_memory(parquet.name, 3 * parquet.n_rows * parquet.row_bytes)
+        frame = read_stretches(parquet.stretches(0, parquet.n_rows), parquet.schema)
+        return replace(from_frame(frame, parquet.name, options, expected), path=path)
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         return replace(_read_folder(path, options), path=path)
     return replace(read_bytes(contents(path), path.name, options, expected), path=path)
 
 
 def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
-    return _utf8(contents(Path(path)), Path(path).name, encoding)[0].decode()
+    return as_utf8(contents(Path(path)), Path(path).name, encoding)[0].decode()
 
 
 def contents(path: Path) -> bytes:
@@ -59,34 +65,34 @@ def contents(path: Path) -> bytes:
 
 def read_bytes(data: bytes, name: str, options: Options, expected: Expected = NOTHING) -> Table:
     """Read a file's contents, of whatever format they turn out to be."""
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(GZIP):
         data = _gunzip(data, name)
-    suffix = Path(name.lower().removesuffix(".gz")).suffix
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    if data.startswith(WORKBOOK):
         return read_excel(data, name, options, expected)
-    try:
-        if data.startswith(b"\x93NUMPY"):
+    with damage_named(name):
+        if data.startswith(NPY):
             return from_object(
                 np.load(io.BytesIO(data), allow_pickle=False), name, options, expected
             )
-        if data.startswith(b"PAR1\x15"):
+        if data.startswith(PARQUET):
             return from_frame(_parquet(data, name), name, options, expected)
-    except InputError:
-        raise
-    except (ValueError, EOFError, OSError, pl.exceptions.PolarsError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(f"{name} is cut short or damaged ({cause}). Export it again.") from None
 
     check_memory(name, len(data) * MEMORY_PER_BYTE)
-    text, encoding = _utf8(data, name, options.encoding)
+    text, encoding = as_utf8(data, name, options.encoding)
     if not text or text.isspace():
         raise InputError(f"{name} is empty. Give a file with rows in it.")
-    if suffix in (".json", ".jsonl", ".ndjson") or text[:200].lstrip().startswith(
-        (b'{"', b"[{", b"[\n")
-    ):
-        table = _read_json(text, name, options, expected)
-    else:
-        table = read_delimited(text, name, options, expected)
+    reader = _read_json if is_json(text, name) else read_delimited
+    return with_encoding(reader(text, name, options, expected), data, encoding, options)
+
+
+def is_json(text: bytes, name: str) -> bool:
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    starts = (b'{"', b"[{", b"[\n")
+    return suffix in (".json", ".jsonl", ".ndjson") or text[:200].lstrip().startswith(starts)
+
+
+def with_encoding(table: Table, data: bytes, encoding: str, options: Options) -> Table:
+    """A table that says how its bytes were read, and will be written to open the same way."""
     is_utf8 = encoding.replace("-", "_").lower() in ("utf_8", "utf8", "ascii")
     if not (is_utf8 or options.encoding or encoding.startswith("utf")):
         table = table.noting(f"Read as {encoding}. If letters look wrong, pass --encoding.")
@@ -94,7 +100,7 @@ def read_bytes(data: bytes, name: str, options: Options, expected: Expected = NO
     return replace(table, style=table.style._replace(marks_utf8=marks_utf8))
 
 
-def _utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
+def as_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8, and the encoding that it came in."""
     if encoding is None:
         from charset_normalizer import from_bytes

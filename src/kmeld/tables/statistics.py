@@ -1,9 +1,7 @@
-"""The first step of preparation: gather what there is to know about each column.
-
-Everything is an aggregate over a lazy frame, so the rows need not be in memory.
-"""
+"""The first step of preparation: gather what there is to know about each column."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import polars as pl
@@ -71,23 +69,23 @@ def signed_root(value: pl.Expr) -> pl.Expr:
 
 
 def gather(
-    values: pl.LazyFrame,
-    weight: str | None = None,
-    engine: Literal["in-memory", "streaming"] = "in-memory",
+    values: pl.LazyFrame, weight: str | None = None, every_root: bool = False
 ) -> list[ColumnStatistics]:
-    """Statistics of every column. A row of whole weight w counts as w rows in the moments."""
+    """Statistics of every column. A row of whole weight w counts as w rows in the moments.
+
+    `every_root` is for a block of rows, which cannot tell whether the whole column is skewed.
+    """
     contents = {name: content_of(dtype) for name, dtype in values.collect_schema().items()}
     found: dict[str, dict[str, Any]] = {name: {} for name in contents}
     weights = None if weight is None else pl.col(weight).cast(pl.Float64)
-    for questions in (_first_questions, _second_questions, _third_questions):
+    root_questions = partial(_root_questions, always=every_root)
+    for questions in (_first_questions, _second_questions, root_questions):
         asked = [
             (name, key, expression)
             for name, content in contents.items()
             for key, expression in questions(pl.col(name), content, weights, found[name]).items()
         ]
-        answers = values.select(e.alias(str(i)) for i, (_, _, e) in enumerate(asked)).collect(
-            engine=engine
-        )
+        answers = values.select(e.alias(str(i)) for i, (_, _, e) in enumerate(asked)).collect()
         for (name, key, _), answer in zip(asked, answers, strict=True):
             if (value := answer.item()) is not None and value == value:
                 found[name][key] = value
@@ -132,10 +130,10 @@ def _second_questions(
     return questions
 
 
-def _third_questions(
-    column: pl.Expr, content: Content, weights: pl.Expr | None, known: dict[str, Any]
+def _root_questions(
+    column: pl.Expr, content: Content, weights: pl.Expr | None, known: dict[str, Any], always: bool
 ) -> dict[str, pl.Expr]:
-    if known.get("skew", 0) <= SKEW_LIMIT:
+    if known.get("skew", 0) <= SKEW_LIMIT and not (always and known.get("low", -1) >= 0):
         return {}
     root = column.cast(pl.Float64).sqrt()
     return {"root_mean": _mean(root, weights), "root_deviation": _deviation(root, weights)}

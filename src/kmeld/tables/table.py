@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from kmeld.arrays import Int64Array
 from kmeld.errors import InputError
 from kmeld.options import DecimalMark
 from kmeld.tables.numbers import MISSING
@@ -65,14 +66,15 @@ class Table:
     def __len__(self) -> int:
         return self.cells.height
 
-    def block(self, start: int, length: int) -> Table:
+    def take(self, rows: slice | Int64Array) -> Table:
+        """Some of the rows, which remember their lines."""
         lines = self.lines if self.lines is not None else pl.int_range(1, len(self) + 1, eager=True)
         return replace(
             self,
-            cells=self.cells.slice(start, length),
-            values=self.values.slice(start, length),
-            lines=lines.slice(start, length),
-            pandas=None if self.pandas is None else self.pandas.iloc[start : start + length],
+            cells=self.cells[rows],
+            values=self.values[rows],
+            lines=lines[rows],
+            pandas=None if self.pandas is None else self.pandas.iloc[rows],
         )
 
     def place(self, row: int) -> str:

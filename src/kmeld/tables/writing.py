@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from kmeld.errors import InputError
 from kmeld.tables.statistics import content_of
@@ -20,6 +21,9 @@ _FORMULA = r"^\s*[=+\-@]"
 _SIGNED_NUMBER = r"^\s*[+-]\p{Sc}?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?\s?[%\p{Sc}]?\s*$"
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_WHOLE_NUMBERS = 10**15
+
+Beside = tuple[Table, pl.DataFrame]
+"""Rows, and the columns to add after them."""
 
 
 @contextmanager
@@ -45,22 +49,31 @@ def check_not_input(path: Path, *inputs: Path | None) -> None:
             raise InputError(f"{path} is the input, and would be lost. Choose another --out.")
 
 
-def write_table(table: Table, added: pl.DataFrame, path: Path) -> tuple[str, ...]:
-    """Write a table and more columns after it, as the extension says. Returns notes."""
-    check_not_input(path, table.path)
+def write_table(blocks: Iterable[Beside], path: Path) -> tuple[str, ...]:
+    """Write blocks of rows as the extension says. Returns notes."""
     suffix, escaped = path.suffix.lower(), 0
     if suffix not in (".csv", ".tsv", ".txt", ".xlsx", ".parquet"):
         raise InputError(f"Cannot write {path}: end its name in .csv, .tsv, .xlsx or .parquet.")
+    blocks = iter(blocks)
+    first = next(blocks)
+    check_not_input(path, first[0].path)
+    style, blocks = first[0].style, chain([first], blocks)
+    frames = (table.typed.hstack(added) for table, added in blocks)
     with whole_file(path) as partial:
         if suffix == ".parquet":
-            table.typed.hstack(added).write_parquet(partial)
+            _write_parquet(frames, partial)
         elif suffix == ".xlsx":
-            _write_excel(table.typed.hstack(added), partial)
+            _write_excel(frames, partial)
         else:
-            style = table.style._replace(separator="\t") if suffix == ".tsv" else table.style
+            style = style._replace(separator="\t") if suffix == ".tsv" else style
             with partial.open("wb") as file:
-                escaped = write_csv([(table, added)], file, style)
+                escaped = write_csv(blocks, file, style)
     return escape_notes(escaped)
+
+
+def check_fits_format(suffix: str, n_rows: int) -> None:
+    if suffix.lower() == ".xlsx":
+        _check_fits_excel([], n_rows)
 
 
 def write_frame(frame: pl.DataFrame, path: Path, style: Style) -> None:
@@ -74,10 +87,12 @@ def escape_notes(escaped: int) -> tuple[str, ...]:
     return (note,) if escaped else ()
 
 
-def write_csv(blocks: Iterable[tuple[Table, pl.DataFrame]], file: IO[bytes], style: Style) -> int:
+def write_csv(
+    blocks: Iterable[Beside], file: IO[bytes], style: Style, continues: bool = False
+) -> int:
     """Write blocks of rows, each with its added columns. Returns how many cells were escaped."""
     escaped = 0
-    for number, (table, added) in enumerate(blocks):
+    for number, (table, added) in enumerate(blocks, start=continues):
         columns, numbers = [], _all_numbers(table)
         for column in chain(table.cells, added):
             column = _flat(column)
@@ -128,18 +143,28 @@ def _flat(column: pl.Series) -> pl.Series:
     return column.cast(pl.String) if content_of(column.dtype) == "other" else column
 
 
-def _write_excel(frame: pl.DataFrame, path: Path) -> None:
+def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
+    first, second = next(frames), next(frames, None)
+    if second is None:
+        first.write_parquet(path)
+        return
+    failures: list[BaseException] = []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from chain([first, second], frames)
+        except BaseException as error:  # Polars would turn it into one of its own
+            failures.append(error)
+
+    rows = register_io_source(source, schema=first.schema)
+    rows.sink_parquet(path, row_group_size=max(len(first), len(second), 1))
+    if failures:
+        raise failures[0]
+
+
+def _write_excel(frames: Iterator[pl.DataFrame], path: Path) -> None:
     import xlsxwriter
 
-    columns = [_for_excel(_flat(column)) for column in frame]
-    too_long = any(
-        c.dtype == pl.String and (c.str.len_chars() > _EXCEL_CHARACTERS).any() for c in columns
-    )
-    if frame.height > _EXCEL_ROWS or frame.width > _EXCEL_COLUMNS or too_long:
-        raise InputError(
-            f"Excel holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and "
-            f"{_EXCEL_CHARACTERS:,} characters in a cell; this has more. Write CSV or Parquet."
-        )
     settings = {
         "constant_memory": True,
         "remove_timezone": True,
@@ -149,10 +174,27 @@ def _write_excel(frame: pl.DataFrame, path: Path) -> None:
         sheet = book.add_worksheet("clustered")
         # Left to itself, the library turns "=1+1" and "{=1+1}" into formulas.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
-        sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)
-        for number, row in enumerate(pl.DataFrame(columns).iter_rows(), start=1):
-            sheet.write_row(number, 0, row)
+        written = 0
+        for frame in frames:
+            if not written:
+                sheet.write_row(0, 0, frame.columns, book.add_format({"bold": True}))
+            columns = [_for_excel(_flat(column)) for column in frame]
+            _check_fits_excel(columns, written + len(frame))
+            for number, row in enumerate(pl.DataFrame(columns).iter_rows(), start=written + 1):
+                sheet.write_row(number, 0, row)
+            written += len(frame)
+
+
+def _check_fits_excel(columns: list[pl.Series], n_rows: int) -> None:
+    too_long = any(
+        c.dtype == pl.String and (c.str.len_chars() > _EXCEL_CHARACTERS).any() for c in columns
+    )
+    if n_rows > _EXCEL_ROWS or len(columns) > _EXCEL_COLUMNS or too_long:
+        raise InputError(
+            f"Excel holds {_EXCEL_ROWS:,} rows, {_EXCEL_COLUMNS:,} columns and "
+            f"{_EXCEL_CHARACTERS:,} characters in a cell; this has more. Write CSV or Parquet."
+        )
 
 
 def _for_excel(column: pl.Series) -> pl.Series:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from kmeld.analysis.dataset import Dataset, usable_rows
+from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.places.geography import Geography, recover
 from kmeld.analysis.places.likeness import some_rows, unit_columns
 from kmeld.analysis.places.location import Location
 from kmeld.analysis.places.misplaced import Findings, find_misplaced
 from kmeld.arrays import Float32Array, Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.settings import Settings
+from kmeld.tables.preparation import usable_rows
 
 if TYPE_CHECKING:
     from kmeld.engine.problem import Problem

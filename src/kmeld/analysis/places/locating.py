@@ -109,7 +109,7 @@ def _candidates(dataset: Dataset) -> Iterator[Candidate]:
         )
         is_possible = (name in texts or is_code) and (column.distinct or 0) <= _MOST_KEYS
         if name == place or (place is None and is_possible):
-            first_rows = dataset.table.block(0, 5_000)
+            first_rows = dataset.table.take(slice(5_000))
             yield Candidate(name, _probe(first_rows.labels(name)), name)
             if name in texts and states and name != states[0] and announces(name, "us-counties"):
                 both = first_rows.labels(name) + ", " + first_rows.labels(states[0])

@@ -1,0 +1,1 @@
+"""Files that do not fit in memory, or on one machine, as blocks of rows."""

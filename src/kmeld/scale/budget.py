@@ -1,0 +1,36 @@
+"""How a limit on memory is shared out."""
+
+from typing import NamedTuple
+
+from kmeld.options import Options
+from kmeld.tables.limits import free_memory
+
+PROGRAM_BYTES = 450_000_000
+"""Python, the libraries and the compiled kernels."""
+ROW_OVERHEAD = 64
+"""The bytes of a row's label, bounds, weight and the like."""
+_LARGEST_BLOCK = 32_000_000  # larger ones are no faster
+
+
+class Budget(NamedTuple):
+    total: int
+    is_given: bool
+
+    @classmethod
+    def of(cls, options: Options) -> "Budget":
+        return cls(options.memory or int(0.9 * free_memory()), options.memory is not None)
+
+    @property
+    def for_data(self) -> int:
+        return max(self.total - PROGRAM_BYTES, self.total // 8)
+
+    @property
+    def block_bytes(self) -> int:
+        """A block passes through several forms, and allocators hold on to what each one frees."""
+        return max(min(self.for_data // 24, _LARGEST_BLOCK), 30_000)
+
+    def block_rows(self, row_bytes: float) -> int:
+        return max(int(self.block_bytes / (row_bytes + ROW_OVERHEAD)), 1)
+
+    def sample_rows(self, row_bytes: float) -> int:
+        return int(self.for_data / 12 / (row_bytes + ROW_OVERHEAD))

@@ -1,0 +1,113 @@
+"""Decide whether a file must be streamed, and cut it into parts that can be read apart."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kmeld.errors import InputError
+from kmeld.options import Options
+from kmeld.scale.budget import ROW_OVERHEAD, Budget
+from kmeld.scale.text import TextFile
+from kmeld.tables.frames import frame_of_array, from_frame
+from kmeld.tables.limits import MEMORY_PER_BYTE
+from kmeld.tables.parquet import ParquetSet, damage_named, first_bytes, read_stretches
+from kmeld.tables.reading import GZIP, NPY
+from kmeld.tables.table import NOTHING, Expected, Table
+
+_COPIES = 6
+"""Of a typed table, at the peak of a fit in memory."""
+_UNZIPPED = 5  # the usual growth of a table's text
+
+
+class Source(NamedTuple):
+    path: Path
+    parts: Iterable[Callable[[], Table]]
+    n_parts: int  # for text, an estimate
+    is_text: bool  # and so worth parsing only once
+
+
+def source_to_stream(source: Any, options: Options, expected: Expected = NOTHING) -> Source | None:
+    """None where the data can be read whole."""
+    is_asked = bool(options.scheduler or options.memory)
+    is_path = isinstance(source, str | PathLike)
+    path = Path(source).expanduser() if is_path else Path()
+    if not is_path or source == "-" or _is_pipe(path):
+        if options.scheduler or (is_asked and is_path):
+            raise InputError(
+                "Only a file can be streamed or run on a cluster. Save the data as Parquet or CSV."
+            )
+        return None
+    budget, start = Budget.of(options), first_bytes(path)
+
+    def fits(needed: float) -> bool:
+        return needed <= budget.for_data and not options.scheduler
+
+    def parted(n_rows: int, row_bytes: float, reader: Callable[[int, int], Any]) -> Source | None:
+        if not n_rows or fits(n_rows * (_COPIES * row_bytes + 2 * ROW_OVERHEAD)):
+            return None
+        step = budget.block_rows(row_bytes)
+        parts = [
+            partial(_table, reader(first, first + step), name, options, expected, first)
+            for first in range(0, n_rows, step)
+        ]
+        return Source(path, parts, len(parts), is_text=False)
+
+    if (files := ParquetSet.at(path)) is not None:
+        name = files.name
+        return parted(files.n_rows, files.row_bytes, partial(_parquet_reader, files))
+    name = path.name
+    if start.startswith(NPY):
+        with damage_named(name):
+            shape = np.load(path, mmap_mode="r").shape or (0,)
+        row_bytes = 8 * int(np.prod(shape[1:]))
+        return parted(shape[0], row_bytes, lambda *span: partial(_array, path.absolute(), *span))
+
+    size = _size_on_disk(path) * (_UNZIPPED if start.startswith(GZIP) else 1)
+    if not size or fits(size * MEMORY_PER_BYTE):
+        return None
+    if start and (text := TextFile.at(path, options, expected, budget)) is not None:
+        return Source(path, text.parts(), -(-size // text.part_bytes), is_text=True)
+    if not is_asked:
+        return None  # the reader has its own limit
+    raise InputError(
+        f"{name} needs about {size * MEMORY_PER_BYTE / 1e6:,.0f} MB at once: only Parquet, .npy "
+        "and tables of text such as CSV can be streamed or run on a cluster. Save it as one of "
+        f"those, or {'drop --scheduler' if options.scheduler else 'raise --memory'}."
+    )
+
+
+def _is_pipe(path: Path) -> bool:
+    return os.path.exists(path) and not path.is_dir() and not path.is_file()  # noqa: PTH110
+
+
+def _size_on_disk(path: Path) -> int:
+    """0 for what cannot be read, which the reader will explain."""
+    try:
+        files = path.rglob("*") if path.is_dir() else [path] if first_bytes(path) else []
+        return sum(file.stat().st_size for file in files if file.is_file())
+    except OSError:
+        return 0
+
+
+def _parquet_reader(files: ParquetSet, first: int, last: int) -> Callable[[], pl.DataFrame]:
+
+    return partial(read_stretches, files.stretches(first, last), files.schema)
+
+
+def _array(path: Path, first: int, last: int) -> pl.DataFrame:
+    with damage_named(str(path)):
+        return frame_of_array(np.array(np.load(path, mmap_mode="r")[first:last]), path.name)
+
+
+def _table(
+    read: Callable[[], pl.DataFrame], name: str, options: Options, expected: Expected, first: int
+) -> Table:
+    return from_frame(read(), name, options, expected, first)

@@ -1,0 +1,157 @@
+"""Parquet: a file, a folder of files or a pattern, read as one table or a stretch at a time."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import polars as pl
+
+from kmeld.errors import InputError
+from kmeld.tables.wording import listed
+
+PARQUET = b"PAR1\x15"
+_SUFFIXES = (".parquet", ".parq", ".pq")
+_NO_KEY = "__HIVE_DEFAULT_PARTITION__"
+
+
+class Stretch(NamedTuple):
+    file: Path
+    keys: dict[str, str | None]  # columns that its folders give, as in year=2024/
+    first: int
+    length: int
+
+
+@dataclass(frozen=True)
+class ParquetSet:
+    name: str
+    files: list[Stretch]
+    starts: list[int]  # each file's first row, then the number of rows
+    schema: pl.Schema
+    row_bytes: float
+
+    @classmethod
+    def at(cls, path: Path) -> ParquetSet | None:
+        """None if the path names no Parquet."""
+        root, paths = _files_at(path)
+        if not paths:
+            return None
+        name = (path if paths == [path] else root.resolve()).name
+        files, outlines = [], []
+        for file in paths:
+            pairs = (part.partition("=") for part in file.relative_to(root).parts[:-1])
+            keys = {key: None if to == _NO_KEY else unquote(to) for key, has, to in pairs if has}
+            with damage_named(file.name):
+                count = _scan(file, {}).select(pl.len()).collect().item()
+                outlines.append(pl.DataFrame(schema=_scan(file, keys).collect_schema()))
+            files.append(Stretch(file.absolute(), keys, 0, count))
+            if odd := set(outlines[0].columns) ^ set(outlines[-1].columns):
+                raise InputError(
+                    f"{file} and {paths[0]} differ in their columns: {listed(sorted(odd))}. Give "
+                    "files of one table."
+                )
+        try:
+            schema = pl.concat(outlines, how="diagonal_relaxed").schema
+        except pl.exceptions.PolarsError:
+            raise InputError(
+                f"The files in {name} hold different kinds of value in one column. Give files of "
+                "one table."
+            ) from None
+        head = _read(max(files, key=lambda file: file.length)._replace(length=200), schema)
+        row_bytes = max(head.estimated_size() / max(len(head), 1), 8 * head.width)
+        starts = [0, *accumulate(file.length for file in files)]
+        return cls(name, files, starts, schema, row_bytes)
+
+    @property
+    def n_rows(self) -> int:
+        return self.starts[-1]
+
+    def stretches(self, first: int, last: int) -> list[Stretch]:
+        found = []
+        for number in range(bisect_right(self.starts, first) - 1, len(self.files)):
+            file, start = self.files[number], self.starts[number]
+            if start >= last:
+                break
+            skipped = max(first - start, 0)
+            found.append(
+                file._replace(first=skipped, length=min(last - start, file.length) - skipped)
+            )
+        return found
+
+
+def read_stretches(stretches: Sequence[Stretch], schema: pl.Schema) -> pl.DataFrame:
+    return pl.concat([pl.DataFrame(schema=schema), *(_read(each, schema) for each in stretches)])
+
+
+@contextmanager
+def damage_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError):
+        raise InputError(
+            f"Cannot read {name}. Check the path; on a cluster, every worker must see it too."
+        ) from None
+    except (ValueError, EOFError, OSError, pl.exceptions.PolarsError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{name} is cut short or damaged ({cause}). Export it again.") from None
+
+
+def first_bytes(path: Path) -> bytes:
+    """Enough to tell a file's format. Nothing for a pipe, which would lose them."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(8)
+    return b""
+
+
+def _files_at(path: Path) -> tuple[Path, list[Path]]:
+    """The folder that holds them all, and the files in the order of their names and numbers."""
+    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
+        root, found = path, [each for each in path.rglob("*") if each.suffix in _SUFFIXES]
+    elif os.path.exists(path) or not glob.has_magic(str(path)):  # noqa: PTH110
+        return path.parent, [path] if first_bytes(path).startswith(PARQUET) else []
+    else:
+        root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
+        found = list(root.glob(str(path.relative_to(root))))
+
+    def is_data(file: Path) -> bool:
+        # Spark's bookkeeping, and the results of an earlier run, may lie among the files.
+        is_hidden = any(part[0] in "._" for part in file.relative_to(root).parts)
+        is_result = file.stem == "clustered" and (file.parent / "model.json").exists()
+        return file.is_file() and not is_hidden and not is_result
+
+    def by_number(file: Path) -> list[str]:
+        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in file.parts]
+
+    files = sorted(filter(is_data, found), key=by_number)
+    for file in files:
+        if not first_bytes(file).startswith(PARQUET[:4]):
+            raise InputError(
+                f"{file} is not Parquet, or is damaged. Only Parquet files can be read together."
+            )
+    return root, files
+
+
+def _scan(file: Path, keys: dict[str, str | None]) -> pl.LazyFrame:
+    rows = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    return rows.with_columns(pl.lit(to, pl.String).alias(key) for key, to in keys.items())
+
+
+def _read(stretch: Stretch, schema: pl.Schema) -> pl.DataFrame:
+    with damage_named(str(stretch.file)):
+        frame = _scan(stretch.file, stretch.keys).slice(stretch.first, stretch.length).collect()
+        if frame.schema == schema:
+            return frame
+        return pl.DataFrame([frame[name].cast(dtype) for name, dtype in schema.items()])
