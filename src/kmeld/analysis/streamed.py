@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
+from operator import add
 from typing import ClassVar, NamedTuple, NoReturn
 
 import numpy as np
@@ -107,8 +108,7 @@ class Tally(NamedTuple):
         classes = self.classes
         if classes is not None and other.classes is not None:
             classes = pl.concat([classes, other.classes]).group_by("cluster", "class").sum()
-        sums = [np.add(mine, theirs) for mine, theirs in zip(self[:5], other[:5], strict=True)]
-        return Tally._make([*sums, classes])
+        return Tally._make([*map(add, self[:5], other[:5]), classes])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

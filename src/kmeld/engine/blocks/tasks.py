@@ -1,5 +1,6 @@
 """What is done to one block of rows, wherever it is held."""
 
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Sums(NamedTuple):
     moved: int
 
     def plus(self, other: "Sums") -> "Sums":
-        return Sums._make(np.add(*pair) for pair in zip(self, other, strict=True))
+        return Sums._make(map(add, self, other))
 
 
 class FarRow(NamedTuple):
