@@ -14,6 +14,7 @@ from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.model import Labelled, Model
 from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.settings import Settings
+from kmeld.palette import cluster_colors
 from kmeld.tables.limits import check_memory
 from kmeld.tables.table import column_names, unused_name
 
@@ -31,6 +32,11 @@ class Clustering:
     solution: Solution  # of the m usable rows, in the prepared space
     names: tuple[str, ...] = ()
     """What the user calls each cluster, if anything."""
+    given_colors: tuple[str, ...] = ()
+
+    @property
+    def colors(self) -> list[str]:
+        return list(self.given_colors) or cluster_colors(self.k)
 
     @property
     def k(self) -> int:

@@ -111,16 +111,16 @@ def _scatter(
             "distance": own,
             "next_cluster": next_cluster if clustering.k > 1 else None,
             "next_distance": following if clustering.k > 1 else None,
-            "values": _lists(values),
+            "values": as_lists(values),
         }
     )
     if len(sample.rows) < (n := clustering.dataset.n_used):
         note = f"{note} A sample: {len(sample.rows):,} of {n:,} rows.".strip()
-    marks = pl.DataFrame({"cluster": np.arange(clustering.k), "values": _lists(centers)})
+    marks = pl.DataFrame({"cluster": np.arange(clustering.k), "values": as_lists(centers)})
     return Scatter(points, marks, columns, note)
 
 
-def _lists(values: Float64Array) -> pl.Series:
+def as_lists(values: Float64Array) -> pl.Series:
     """Rows as lists, rounded to keep a page small, but by each column's range: 47.6101 stays."""
     columns = []
     for position, column in enumerate(values.T):

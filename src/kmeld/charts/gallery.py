@@ -30,6 +30,7 @@ class Charts(MapCharts):
 
     def __init__(self, result: Analysis) -> None:
         self._result = result
+        self._colors = result.clustering.colors
 
     @property
     def _places(self) -> Places | None:
@@ -56,7 +57,8 @@ class Charts(MapCharts):
     def projection(self) -> alt.LayerChart:
         """The rows in two dimensions, placed to keep their distances as well as can be."""
         result = self._result
-        return scatter(views.projected(result.clustering, result.drawn, result.projection))
+        view = views.projected(result.clustering, result.drawn, result.projection)
+        return scatter(view, self._colors)
 
     def scatter(self, x: str | None = None, y: str | None = None) -> alt.LayerChart:
         """Two columns, with the centres. By default, menus offer the most telling columns."""
@@ -67,24 +69,24 @@ class Charts(MapCharts):
             best = [data.features[each] for each in ranked if each < len(data.features)]
             others = [name for name in best[:MENU_COLUMNS] if name not in given]
             given = [*given, *others] if y is None else [*others[:1], *given, *others[1:]]
-        return scatter(views.by_columns(result.clustering, result.drawn, given))
+        return scatter(views.by_columns(result.clustering, result.drawn, given), self._colors)
 
     def profile(self, most: int = 20) -> alt.LayerChart:
         """The centres on the columns that separate them most, the most telling first."""
         traits = self._result.traits
         shown = traits.ranked[traits.used[traits.ranked]][:most]
-        return profile(views.profiles(traits, shown.tolist()))
+        return profile(views.profiles(traits, shown.tolist()), self._colors)
 
     def silhouette(self) -> alt.LayerChart:
         """How much nearer each row is to its own cluster than to the next."""
         result = self._result
         outline = views.silhouette_outline(*result.silhouette_sample, result.k)
-        return silhouette(outline, result.silhouette)
+        return silhouette(outline, result.silhouette, self._colors)
 
     def crosstab(self, column: str | None = None) -> alt.LayerChart:
         """The clusters against any column; by default the known classes."""
         comparison = self._result.compared_with(column)
-        return crosstab(comparison.tidy(self.MOST_CLASSES), comparison.column)
+        return crosstab(comparison.tidy(self.MOST_CLASSES), comparison.column, self._colors)
 
     def _numeric_column(self, name: str) -> str:
         data = self._result.clustering.dataset

@@ -17,7 +17,6 @@ from kmeld.charts.choropleth import Panel, choropleths, single_map
 from kmeld.charts.geography import geography_chart
 from kmeld.charts.map_scales import DIVERGING, Colors
 from kmeld.errors import InputError
-from kmeld.palette import cluster_colors
 from kmeld.tables.wording import counted
 
 SMALL, LARGE = 300, 760
@@ -145,7 +144,7 @@ def _cluster_map(places: RowPlaces, width: int) -> alt.LayerChart:
     )
     fill = alt.Fill(
         "cluster:N",
-        scale=alt.Scale(domain=names, range=cluster_colors(len(names))),
+        scale=alt.Scale(domain=names, range=places.clustering.colors),
         legend=alt.Legend(
             title=None, orient="bottom", columns=7, symbolType="circle", symbolSize=110
         ),

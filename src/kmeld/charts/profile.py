@@ -12,12 +12,24 @@ LONGEST = 0.47  # of the distance between two clusters' lines
 MOST_DEVIATIONS = 3.0
 
 
-def profile(table: pl.DataFrame, colors: Sequence[str] | None = None) -> alt.LayerChart:
-    """`table` has column, cluster, score, value and overall, with the columns in order."""
+def profile_tables(
+    table: pl.DataFrame, colors: Sequence[str] | None, reach: float
+) -> dict[str, pl.DataFrame]:
+    end = pl.col("cluster") + LONGEST * (pl.col("score") / reach).clip(-1, 1)
+    return {"profiles": colored(table.with_columns(end=end), colors)}
+
+
+def profile(
+    table: pl.DataFrame, colors: Sequence[str] | None = None, reach: float | None = None
+) -> alt.LayerChart:
+    """`table` has column, cluster, score, value and overall, with the columns in order.
+
+    `reach` is the score at which bars stop growing.
+    """
     k = table["cluster"].n_unique()
     # A few outliers would otherwise shrink every other bar to nothing.
-    reach = min(max(table["score"].abs()) or 1.0, MOST_DEVIATIONS)
-    end = pl.col("cluster") + LONGEST * (pl.col("score") / reach).clip(-1, 1)
+    longest = reach or min(max(table["score"].abs()) or 1.0, MOST_DEVIATIONS)
+    is_cut = reach is not None or longest == MOST_DEVIATIONS
     x = (
         alt.X("cluster:Q", title="Cluster")
         .scale(domain=[-0.5, k - 0.5], nice=False, zero=False)
@@ -47,7 +59,7 @@ def profile(table: pl.DataFrame, colors: Sequence[str] | None = None) -> alt.Lay
         height=ROW_HEIGHT * table["column"].n_unique(),
         title=note(
             "Bars to the right are above the overall value.",
-            f"The longest is {reach:.1f}{'+' * (reach == MOST_DEVIATIONS)} standard deviations.",
+            f"A full bar is {longest:.1f}{'+' * is_cut} standard deviations.",
         ),
     )
-    return finish(chart, profiles=colored(table.with_columns(end=end), colors))
+    return finish(chart, **profile_tables(table, colors, longest))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import altair as alt
+import polars as pl
 
 from kmeld.analysis.views import Scatter
 from kmeld.charts.theme import MUTED, WIDTH, by_color, colored, finish, named, note
@@ -10,8 +11,20 @@ from kmeld.charts.theme import MUTED, WIDTH, by_color, colored, finish, named, n
 HEIGHT = 380
 
 
-def scatter(view: Scatter, colors: Sequence[str] | None = None) -> alt.LayerChart:
-    """With more than two columns in the view, menus choose which two are shown."""
+def scatter_tables(
+    view: Scatter, colors: Sequence[str] | None, trails: pl.DataFrame | None
+) -> dict[str, pl.DataFrame]:
+    tables = {"points": view.points, "centers": view.centers, "trails": trails}
+    return {name: colored(table, colors) for name, table in tables.items() if table is not None}
+
+
+def scatter(
+    view: Scatter, colors: Sequence[str] | None = None, trails: pl.DataFrame | None = None
+) -> alt.LayerChart:
+    """With more than two columns in the view, menus choose which two are shown.
+
+    `trails` has step, cluster and values: where the centres have been.
+    """
     positions = list(range(len(view.columns)))
     menus = [
         alt.param(
@@ -67,14 +80,17 @@ def scatter(view: Scatter, colors: Sequence[str] | None = None) -> alt.LayerChar
     up = titles.transform_filter("datum.position == y_column").mark_text(
         x=0, y=-10, align="left", limit=260, color=MUTED, fontSize=12
     )
-    chart = alt.LayerChart(
-        layer=[points, rings, numbers, across, up], width=WIDTH, height=HEIGHT
-    ).add_params(*menus)
+    layers = [points, rings, numbers, across, up]
+    if trails is not None:
+        paths = placed("trails").encode(detail="cluster:N", order="step:Q")
+        halo = paths.mark_line(color="white", strokeWidth=5, strokeJoin="round", opacity=0.8)
+        line = paths.mark_line(strokeWidth=2.5, strokeJoin="round").encode(color=by_color())
+        layers[1:1] = [halo, line]
+    chart = alt.LayerChart(layer=layers, width=WIDTH, height=HEIGHT).add_params(*menus)
     if view.note:
         chart.title = note(view.note)
     return finish(
         chart,
-        points=colored(view.points, colors),
-        centers=colored(view.centers, colors),
+        **scatter_tables(view, colors, trails),
         columns=[{"position": at, "name": name} for at, name in enumerate(view.columns)],
     )

@@ -65,7 +65,7 @@ def finish(chart: ChartT, **tables: pl.DataFrame | list[dict[str, Any]]) -> Char
     """Give a chart the shared look and its named tables."""
     chart.config = CONFIG
     chart.datasets = {
-        name: _records(table) if isinstance(table, pl.DataFrame) else table
+        name: records(table) if isinstance(table, pl.DataFrame) else table
         for name, table in tables.items()
     }
     return chart
@@ -85,7 +85,7 @@ def colored(table: pl.DataFrame, colors: Sequence[str] | None = None) -> pl.Data
     """Add each row's cluster colour, for `by_color`. Being data, it can change with the data."""
     if colors is None:
         colors = cluster_colors(max(table["cluster"], default=0) + 1)
-    return table.with_columns(color=pl.Series(colors).gather(table["cluster"]))
+    return table.with_columns(color=pl.Series(colors).gather(table["cluster"]).fill_null(FAINT))
 
 
 def by_color() -> alt.Color:
@@ -97,7 +97,7 @@ def note(*lines: str) -> alt.TitleParams:
     return alt.Title(list(lines), fontSize=11, fontWeight="normal", color=MUTED)
 
 
-def _records(table: pl.DataFrame) -> list[dict[str, Any]]:
+def records(table: pl.DataFrame) -> list[dict[str, Any]]:
     # JSON has no NaN, and seven figures are more than a screen can show.
     floats = pl.col(pl.Float32, pl.Float64).cast(pl.Float64)
     return table.with_columns(floats.fill_nan(None).round_sig_figs(7)).to_dicts()

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from kmeld.cli.cluster import run
+from kmeld.cli.explore import DataFolder, NoBrowser, Port, serve
 from kmeld.cli.shared import tell
 from kmeld.demos import DEMOS
 from kmeld.errors import InputError
@@ -13,10 +14,7 @@ from kmeld.errors import InputError
 
 def demo(
     name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(DEMOS)}.")],
-    data: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="For plants: where its files are, to skip the download."),
-    ] = None,
+    data: DataFolder = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where to write (by default <name>-clusters)."),
@@ -28,9 +26,20 @@ def demo(
         list[str] | None, typer.Option(metavar="A,B", help="Exchange two places.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    explore: Annotated[
+        bool, typer.Option("--explore", help="Open it in the explorer, and write no files.")
+    ] = False,
+    port: Port = 0,
+    no_browser: NoBrowser = False,
 ) -> None:
     """Try kmeld on public data. Only plants needs a download."""
     if name not in DEMOS:
         raise InputError(f'There is no demo "{name}". Choose one of {", ".join(DEMOS)}.')
+    if explore and (out or as_json):
+        raise InputError("--explore writes no files and no JSON. Leave out --out and --json.")
     tell(DEMOS[name].about)
-    run(*DEMOS[name].open(data, k=k, swap=swap), out, as_json)
+    file, options = DEMOS[name].open(data, k=k, swap=swap)
+    if explore:
+        serve(file, options, port, no_browser, data)
+    else:
+        run(file, options, out, as_json)

@@ -12,6 +12,7 @@ from kmeld import __version__
 from kmeld.cli.assign import assign
 from kmeld.cli.cluster import cluster
 from kmeld.cli.demo import demo
+from kmeld.cli.explore import explore
 from kmeld.cli.shared import tell
 from kmeld.errors import InputError
 
@@ -26,6 +27,7 @@ app = typer.Typer(
 )
 app.command()(cluster)
 app.command()(assign)
+app.command()(explore)
 app.command()(demo)
 
 

@@ -21,7 +21,6 @@ from kmeld.charts.choropleth import blank_map
 from kmeld.charts.geography import geography_chart
 from kmeld.charts.maps import before_and_after, cluster_name
 from kmeld.charts.theme import to_spec
-from kmeld.palette import cluster_colors
 from kmeld.report.templating import render
 
 # What keeps a report small, however large its data.
@@ -36,7 +35,7 @@ def maps_section(places: Places, descriptions: Sequence[str]) -> Markup:
     clusters = [
         {"name": cluster_name(places, n), "size": size, "color": color, "description": line}
         for n, (size, color, line) in enumerate(
-            zip(clustering.sizes.tolist(), cluster_colors(clustering.k), descriptions, strict=True)
+            zip(clustering.sizes.tolist(), clustering.colors, descriptions, strict=True)
         )
     ]
     data = {"map": to_spec(blank_map(location)), "clusters": clusters}
@@ -51,14 +50,14 @@ def maps_section(places: Places, descriptions: Sequence[str]) -> Markup:
     shown = max(1, _CENTER_VALUES // len(columns.keys))
     frames = _REPLAY_VALUES // places.centers.size
     data["byColumn"] = {
-        "centers": _packed(places.centers[:shown]),
-        "means": _packed(columns.means),
+        "centers": packed(places.centers[:shown]),
+        "means": packed(columns.means),
         "scales": {
             "overall": map_scales.against_overall(places)._asdict(),
             "place": map_scales.against_place(places)._asdict(),
             "row": map_scales.for_rows(places)._asdict(),
         },
-        "swaps": [{"places": swap[:2], "maps": _packed(maps)} for swap, _, maps in swaps],
+        "swaps": [{"places": swap[:2], "maps": packed(maps)} for swap, _, maps in swaps],
         "frames": _frames(places, frames) if frames >= 3 else [],
         "rows": _rows(places),
     }
@@ -82,7 +81,7 @@ def _by_row(places: RowPlaces) -> dict[str, Any]:
         "inCluster": places.counts.max(axis=1).tolist(),
         "rows": places.counts.sum(axis=1).tolist(),
         "columns": [
-            {"values": _packed(values), "scale": map_scales.sequential(name, values)._asdict()}
+            {"values": packed(values), "scale": map_scales.sequential(name, values)._asdict()}
             for name, values in columns.items()
         ],
     }
@@ -90,7 +89,7 @@ def _by_row(places: RowPlaces) -> dict[str, Any]:
 
 def _frames(places: ColumnPlaces, most: int) -> list[dict[str, Any]]:
     frames = replay(places.columns, places.clustering.k, most)
-    return [{**frame._asdict(), "centers": _packed(frame.centers)} for frame in frames]
+    return [{**frame._asdict(), "centers": packed(frame.centers)} for frame in frames]
 
 
 def _rows(places: ColumnPlaces) -> dict[str, Any]:
@@ -119,7 +118,7 @@ def _rows(places: ColumnPlaces) -> dict[str, Any]:
     }
 
 
-def _packed(values: FloatArray) -> str:
+def packed(values: FloatArray) -> str:
     """Base 64 of float32: shorter and quicker than JSON, and NaN survives."""
     return b64encode(values.astype("<f4").tobytes()).decode()
 

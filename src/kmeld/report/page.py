@@ -10,7 +10,6 @@ from kmeld import __version__
 from kmeld.analysis import verdict
 from kmeld.analysis.descriptions import figure, percent
 from kmeld.charts.gallery import Charts
-from kmeld.palette import cluster_colors
 from kmeld.report.assets import import_map, static_text, vega_bundle
 from kmeld.report.templating import render
 
@@ -51,7 +50,7 @@ def report_page(result: Analysis) -> str:
         has_cards=result.k <= MOST_CARDS,
         is_drawn=1 < result.k <= MOST_DRAWN,
         has_columns=data.kind in ("table", "baskets"),
-        bars=[_bars(result, cluster) for cluster in range(min(result.k, MOST_CARDS))],
+        bars=[cluster_bars(result, cluster) for cluster in range(min(result.k, MOST_CARDS))],
         ranked=_ranked(result),
         most_columns=MOST_COLUMNS,
         version=__version__,
@@ -69,13 +68,13 @@ def notebook_view(result: Analysis) -> str:
 
 def _shared(result: Analysis, most: int) -> dict[str, Any]:
     clusters = result.cluster_table.head(most).to_dicts()
-    for cluster, color in zip(clusters, cluster_colors(len(clusters)), strict=True):
+    for cluster, color in zip(clusters, result.clustering.colors, strict=False):
         cluster["color"] = color
         cluster["title"] = cluster.get("name") or f"Cluster {cluster['cluster']}"
     return {"result": result, "verdict": verdict, "clusters": clusters, "percent": percent}
 
 
-def _bars(result: Analysis, cluster: int) -> list[Bar]:
+def cluster_bars(result: Analysis, cluster: int, most: int = CARD_TRAITS) -> list[Bar]:
     traits = result.traits
     longest = LONGEST_BAR if traits.kinds[0] != "term" else 1.0
     return [
@@ -85,7 +84,7 @@ def _bars(result: Analysis, cluster: int) -> list[Bar]:
             figure(traits, trait, traits.overall[trait]),
             max(-1, min(1, traits.strength[cluster, trait] / longest)),
         )
-        for trait in traits.strongest(cluster, CARD_TRAITS, used=True)
+        for trait in traits.strongest(cluster, most, used=True)
     ]
 
 

@@ -1,5 +1,6 @@
 // <kmeld-chart> draws a Vega-Lite spec as wide as itself. The spec is the JSON inside the
-// element, or is passed to show(). Needs the global vegaEmbed.
+// element, or is passed to show(). Needs the global vegaEmbed. With renderer="canvas" it
+// redraws many marks faster.
 
 const FACET_MARGIN = 24;
 
@@ -60,7 +61,8 @@ export class Chart extends HTMLElement {
     const redraw = async (previous) => {
       previous?.finalize();
       const spec = structuredClone(fitted(this.#spec, this.#width || this.#spec.width));
-      const result = await vegaEmbed(this.#canvas, spec, { actions: false, renderer: "svg" });
+      const renderer = this.getAttribute("renderer") ?? "svg";
+      const result = await vegaEmbed(this.#canvas, spec, { actions: false, renderer });
       this.toggleAttribute("drawn", true);
       return result;
     };

@@ -20,6 +20,15 @@ export function element(tag, className, ...children) {
   return made;
 }
 
+export const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+
+function unpack(base64, size) {
+  const values = new Float32Array(bytes(base64).buffer);
+  return Array.from({ length: values.length / size }, (_, row) =>
+    values.subarray(row * size, (row + 1) * size),
+  );
+}
+
 /** The stops stand evenly apart, so that the short side of a scale can be read too. */
 export function legend(scale) {
   const { title, domain, range, words } = scale.definition;
@@ -85,8 +94,9 @@ class Picture {
 
 /**
  * Draw the spec of `blank_map`, whose places are numbered as in Python's `Location`. Gives
- * addMap(element), which appends a new picture as wide as the element, and
- * colorScale(definition), which turns a Python `ColorScale` into a function from value to colour.
+ * addMap(element), which appends a new picture as wide as the element;
+ * colorScale(definition), which turns a Python `ColorScale` into a function from value to colour;
+ * and unpack(base64), the rows of a packed table that has a column for each place.
  */
 export async function mapKit(spec) {
   const holder = document.createElement("div");
@@ -105,5 +115,6 @@ export async function mapKit(spec) {
   return {
     addMap: (parent) => new Picture(parent.appendChild(svg.cloneNode(true)), names),
     colorScale: (definition) => colorScale(drawn.view, definition),
+    unpack: (base64) => unpack(base64, names.length),
   };
 }

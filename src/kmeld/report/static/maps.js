@@ -1,6 +1,6 @@
 // Fill the report's maps section from the data that lies in it.
 
-import { element, legend, mapKit } from "./mapgrid.js";
+import { bytes, element, legend, mapKit } from "./mapgrid.js";
 import { player } from "./replay.js";
 
 const MOST_MATCHES = 8;
@@ -9,18 +9,7 @@ const section = document.getElementById("maps");
 const find = (selector) => section.querySelector(selector);
 const findAll = (selector) => [...section.querySelectorAll(selector)];
 const data = JSON.parse(find("#maps-data").textContent);
-const size = data.map.datasets.shapes.length;
-const { addMap, colorScale } = await mapKit(data.map);
-
-const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-
-/** The rows of a packed table that has a column for each place. */
-function unpack(base64) {
-  const values = new Float32Array(bytes(base64).buffer);
-  return Array.from({ length: values.length / size }, (_, row) =>
-    values.subarray(row * size, (row + 1) * size),
-  );
-}
+const { addMap, colorScale, unpack } = await mapKit(data.map);
 
 function inflate(base64) {
   const stream = new Blob([bytes(base64)]).stream();

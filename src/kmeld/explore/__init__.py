@@ -1,0 +1,1 @@
+"""The live explorer: a local server, and the page that it drives."""
