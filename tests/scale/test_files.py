@@ -41,7 +41,9 @@ def saved(kind, folder):
     elif kind in ("folder", "glob"):
         for number, (first, length) in enumerate([(0, 1), (1, 0), (1, 1799), (1800, 1200)]):
             (folder / f"batch={8 + number}x").mkdir()
-            FRAME.slice(first, length).write_parquet(folder / f"batch={8 + number}x/0.parquet")
+            FRAME.slice(first, length).write_parquet(
+                folder / f"batch={8 + number}x/0.parquet", row_group_size=500
+            )
         return folder if kind == "folder" else folder / "*" / "*.parquet"
     elif kind == "csv.gz":
         path.write_bytes(gzip.compress(text.encode()))

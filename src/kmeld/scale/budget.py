@@ -9,7 +9,9 @@ PROGRAM_BYTES = 450_000_000
 """Python, the libraries and the compiled kernels."""
 ROW_OVERHEAD = 64
 """The bytes of a row's label, bounds, weight and the like."""
-_LARGEST_BLOCK = 32_000_000  # larger ones are no faster
+_AMPLE_BYTES, _AMPLE_ROWS = 32_000_000, 50_000
+"""A block that has both is no faster for being larger."""
+_SMALLEST_BLOCK = 30_000
 
 
 class Budget(NamedTuple):
@@ -24,13 +26,11 @@ class Budget(NamedTuple):
     def for_data(self) -> int:
         return max(self.total - PROGRAM_BYTES, self.total // 8)
 
-    @property
-    def block_bytes(self) -> int:
-        """A block passes through several forms, and allocators hold on to what each one frees."""
-        return max(min(self.for_data // 24, _LARGEST_BLOCK), 30_000)
-
     def block_rows(self, row_bytes: float) -> int:
-        return max(int(self.block_bytes / (row_bytes + ROW_OVERHEAD)), 1)
+        """A block passes through several forms, and allocators hold on to what each one frees."""
+        row_bytes += ROW_OVERHEAD
+        room = max(self.for_data / 24, _SMALLEST_BLOCK, row_bytes)
+        return int(min(room / row_bytes, max(_AMPLE_BYTES / row_bytes, _AMPLE_ROWS)))
 
     def sample_rows(self, row_bytes: float) -> int:
         return int(self.for_data / 12 / (row_bytes + ROW_OVERHEAD))

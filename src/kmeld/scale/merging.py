@@ -71,9 +71,10 @@ class Partial(NamedTuple):
             held = weights[values.is_not_null().to_numpy()]
             total, n_weighted = float(held.sum()), int(np.count_nonzero(held))
             are_whole = bool((held % 1 == 0).all())
-        n, values = total if are_whole else n_weighted, values.drop_nulls()
+        n = total if are_whole else n_weighted
         hashes, ends = np.empty(0, np.uint64), (0, 0)
         if found.distinct is not None:
+            values = values.drop_nulls()
             if found.content == "number":
                 ends = float(values[0]), float(values[-1])  # type: ignore[assignment]
                 values = values.cast(pl.Int128, strict=False)

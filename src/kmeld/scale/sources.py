@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -18,10 +19,11 @@ from kmeld.scale.budget import ROW_OVERHEAD, Budget
 from kmeld.scale.text import TextFile
 from kmeld.tables.frames import frame_of_array, from_frame
 from kmeld.tables.limits import MEMORY_PER_BYTE
-from kmeld.tables.parquet import ParquetSet, damage_named, first_bytes, read_stretches
+from kmeld.tables.parquet import ParquetSet, Part, damage_named, first_bytes
 from kmeld.tables.reading import GZIP, NPY
 from kmeld.tables.table import NOTHING, Expected, Table
 
+_Cutter = Callable[[int], Iterable[Part]]
 _COPIES = 6
 """Of a typed table, at the peak of a fit in memory."""
 _UNZIPPED = 5  # the usual growth of a table's text
@@ -29,8 +31,9 @@ _UNZIPPED = 5  # the usual growth of a table's text
 
 class Source(NamedTuple):
     path: Path
-    parts: Iterable[Callable[[], Table]]
-    n_parts: int  # for text, an estimate
+    parts: Callable[[], Iterable[Callable[[], Table]]]
+    """Gives a reader for each part, in order. For a cluster, they are small and stand alone."""
+    n_parts: int  # an estimate
     is_text: bool  # and so worth parsing only once
 
 
@@ -50,31 +53,31 @@ def source_to_stream(source: Any, options: Options, expected: Expected = NOTHING
     def fits(needed: float) -> bool:
         return needed <= budget.for_data and not options.scheduler
 
-    def parted(n_rows: int, row_bytes: float, reader: Callable[[int, int], Any]) -> Source | None:
+    def parted(name: str, n_rows: int, row_bytes: float, cut: _Cutter) -> Source | None:
         if not n_rows or fits(n_rows * (_COPIES * row_bytes + 2 * ROW_OVERHEAD)):
             return None
         step = budget.block_rows(row_bytes)
-        parts = [
-            partial(_table, reader(first, first + step), name, options, expected, first)
-            for first in range(0, n_rows, step)
-        ]
-        return Source(path, parts, len(parts), is_text=False)
+
+        def parts() -> Iterator[Callable[[], Table]]:
+            for first, read in cut(step):
+                yield partial(_table, read, name, options, expected, first)
+
+        return Source(path, parts, -(-n_rows // step), is_text=False)
 
     if (files := ParquetSet.at(path)) is not None:
-        name = files.name
-        return parted(files.n_rows, files.row_bytes, partial(_parquet_reader, files))
+        cut = files.by_row_groups if options.scheduler else files.in_order
+        return parted(files.name, files.n_rows, files.row_bytes, cut)
     name = path.name
     if start.startswith(NPY):
         with damage_named(name):
             shape = np.load(path, mmap_mode="r").shape or (0,)
-        row_bytes = 8 * int(np.prod(shape[1:]))
-        return parted(shape[0], row_bytes, lambda *span: partial(_array, path.absolute(), *span))
+        return parted(name, shape[0], 8 * math.prod(shape[1:]), partial(_cut_array, path, shape[0]))
 
     size = _size_on_disk(path) * (_UNZIPPED if start.startswith(GZIP) else 1)
     if not size or fits(size * MEMORY_PER_BYTE):
         return None
     if start and (text := TextFile.at(path, options, expected, budget)) is not None:
-        return Source(path, text.parts(), -(-size // text.part_bytes), is_text=True)
+        return Source(path, text.parts, -(-size // text.part_bytes), is_text=True)
     if not is_asked:
         return None  # the reader has its own limit
     raise InputError(
@@ -97,9 +100,9 @@ def _size_on_disk(path: Path) -> int:
         return 0
 
 
-def _parquet_reader(files: ParquetSet, first: int, last: int) -> Callable[[], pl.DataFrame]:
-
-    return partial(read_stretches, files.stretches(first, last), files.schema)
+def _cut_array(path: Path, n_rows: int, step: int) -> Iterator[Part]:
+    for first in range(0, n_rows, step):
+        yield first, partial(_array, path.absolute(), first, first + step)
 
 
 def _array(path: Path, first: int, last: int) -> pl.DataFrame:

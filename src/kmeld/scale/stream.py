@@ -35,16 +35,18 @@ class Stream:
         tables: Shelf
         client = None
         if options.scheduler:
-            parts, client = list(source.parts), _Connection(connect(options.scheduler))
+            parts, client = list(source.parts()), _Connection(connect(options.scheduler))
             tables = WorkerShelf(client.client, parts)
         else:
-            tables = LocalShelf(source.parts, Spill())
-        look = partial(glimpse, options, 1 / source.n_parts)
+            tables = LocalShelf(
+                lambda: (read() for read in source.parts()), source.n_parts, Spill()
+            )
+        look = partial(glimpse, options, 1 / max(source.n_parts, len(tables)))
         if source.is_text:
             tables, glimpses = tables.keep(partial(_kept, look))
         else:
             glimpses = tables.each(look)
-        found = survey(watched(glimpses, "Reading", source.n_parts, stages), options, source.path)
+        found = survey(watched(glimpses, "Reading", len(tables), stages), options, source.path)
         return cls(tables, found, Budget.of(options), found.sizes, client)
 
     @property

@@ -5,13 +5,12 @@ from __future__ import annotations
 import glob
 import os
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
@@ -22,6 +21,10 @@ from kmeld.tables.wording import listed
 PARQUET = b"PAR1\x15"
 _SUFFIXES = (".parquet", ".parq", ".pq")
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
+_BUFFER_BYTES = 1 << 16
+
+Part = tuple[int, Callable[[], pl.DataFrame]]
+"""The number of rows before it, and its reader."""
 
 
 class Stretch(NamedTuple):
@@ -35,7 +38,6 @@ class Stretch(NamedTuple):
 class ParquetSet:
     name: str
     files: list[Stretch]
-    starts: list[int]  # each file's first row, then the number of rows
     schema: pl.Schema
     row_bytes: float
 
@@ -51,7 +53,7 @@ class ParquetSet:
             pairs = (part.partition("=") for part in file.relative_to(root).parts[:-1])
             keys = {key: None if to == _NO_KEY else unquote(to) for key, has, to in pairs if has}
             with damage_named(file.name):
-                count = _scan(file, {}).select(pl.len()).collect().item()
+                count = _open(file).metadata.num_rows
                 outlines.append(pl.DataFrame(schema=_scan(file, keys).collect_schema()))
             files.append(Stretch(file.absolute(), keys, 0, count))
             if odd := set(outlines[0].columns) ^ set(outlines[-1].columns):
@@ -66,26 +68,39 @@ class ParquetSet:
                 f"The files in {name} hold different kinds of value in one column. Give files of "
                 "one table."
             ) from None
-        head = _read(max(files, key=lambda file: file.length)._replace(length=200), schema)
-        row_bytes = max(head.estimated_size() / max(len(head), 1), 8 * head.width)
-        starts = [0, *accumulate(file.length for file in files)]
-        return cls(name, files, starts, schema, row_bytes)
+        head = next(_batches(max(files, key=lambda file: file.length), schema, 200), None)
+        row_bytes = 0 if head is None else head.estimated_size() / len(head)
+        return cls(name, files, schema, max(row_bytes, 8 * len(schema)))
 
     @property
     def n_rows(self) -> int:
-        return self.starts[-1]
+        return sum(file.length for file in self.files)
 
-    def stretches(self, first: int, last: int) -> list[Stretch]:
-        found = []
-        for number in range(bisect_right(self.starts, first) - 1, len(self.files)):
-            file, start = self.files[number], self.starts[number]
-            if start >= last:
-                break
-            skipped = max(first - start, 0)
-            found.append(
-                file._replace(first=skipped, length=min(last - start, file.length) - skipped)
-            )
-        return found
+    def in_order(self, step: int) -> Iterator[Part]:
+        """Parts of about `step` rows, read as they come."""
+        first, held = 0, pl.DataFrame(schema=self.schema)
+        for file in self.files:
+            for batch in _batches(file, self.schema, step):
+                if len(held) + len(batch) > step:
+                    yield first, held.rechunk
+                    first, held = first + len(held), held.clear()
+                held = held.vstack(batch)
+        yield first, held.rechunk
+
+    def by_row_groups(self, step: int) -> Iterator[Part]:
+        """Parts of at least `step` rows, each of which can be read alone at no extra cost."""
+        first, length, stretches = 0, 0, list[Stretch]()
+        for file in self.files:
+            groups, start = _open(file.file).metadata, 0
+            for number in range(groups.num_row_groups):
+                count = groups.row_group(number).num_rows
+                stretches.append(file._replace(first=start, length=count))
+                start, length = start + count, length + count
+                if length >= step:
+                    yield first, partial(read_stretches, stretches, self.schema)
+                    first, length, stretches = first + length, 0, []
+        if length:
+            yield first, partial(read_stretches, stretches, self.schema)
 
 
 def read_stretches(stretches: Sequence[Stretch], schema: pl.Schema) -> pl.DataFrame:
@@ -145,13 +160,33 @@ def _files_at(path: Path) -> tuple[Path, list[Path]]:
 
 
 def _scan(file: Path, keys: dict[str, str | None]) -> pl.LazyFrame:
-    rows = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    return _with_keys(pl.scan_parquet(file, glob=False, hive_partitioning=False), keys)
+
+
+def _with_keys(rows: pl.LazyFrame, keys: dict[str, str | None]) -> pl.LazyFrame:
     return rows.with_columns(pl.lit(to, pl.String).alias(key) for key, to in keys.items())
 
 
 def _read(stretch: Stretch, schema: pl.Schema) -> pl.DataFrame:
     with damage_named(str(stretch.file)):
-        frame = _scan(stretch.file, stretch.keys).slice(stretch.first, stretch.length).collect()
-        if frame.schema == schema:
-            return frame
-        return pl.DataFrame([frame[name].cast(dtype) for name, dtype in schema.items()])
+        rows = _scan(stretch.file, stretch.keys).slice(stretch.first, stretch.length)
+        return _cast(rows.collect(), schema)
+
+
+def _open(file: Path) -> Any:
+    from pyarrow.parquet import ParquetFile
+
+    return ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+
+
+def _batches(file: Stretch, schema: pl.Schema, step: int) -> Iterator[pl.DataFrame]:
+    """A page at a time. Polars would read a whole row group, which may be gigabytes."""
+    with damage_named(str(file.file)), _open(file.file) as opened:
+        for batch in opened.iter_batches(step, use_threads=False):
+            yield _cast(_with_keys(pl.DataFrame(batch).lazy(), file.keys).collect(), schema)
+
+
+def _cast(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    if frame.schema == schema:
+        return frame
+    return pl.DataFrame([frame.get_column(name).cast(dtype) for name, dtype in schema.items()])

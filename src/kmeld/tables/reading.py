@@ -42,7 +42,7 @@ def read(source: Any, options: Options, expected: Expected = NOTHING) -> Table:
     path = Path(source).expanduser()
     if (parquet := ParquetSet.at(path)) is not None:
         check_memory(parquet.name, 3 * parquet.n_rows * parquet.row_bytes)
-        frame = read_stretches(parquet.stretches(0, parquet.n_rows), parquet.schema)
+        frame = read_stretches(parquet.files, parquet.schema)
         return replace(from_frame(frame, parquet.name, options, expected), path=path)
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
         return replace(_read_folder(path, options), path=path)

@@ -107,7 +107,7 @@ def _shelf(array: Any, weights: Any) -> Shelf:
 
         client = get_client()
     except (ImportError, ValueError):
-        return LocalShelf([partial(_computed, part) for part in parts], Spill())
+        return LocalShelf(lambda: (part.compute()() for part in parts), len(parts), Spill())
     return WorkerShelf(client, client.compute(parts))
 
 
@@ -122,10 +122,6 @@ class _Given:
 
     def __sizeof__(self) -> int:
         return size_of(self.partition)
-
-
-def _computed(part: Any) -> Any:
-    return part.compute()()
 
 
 def _take_in(k: int, settings: Settings, given: _Partition) -> tuple[Block, int]:

@@ -9,7 +9,6 @@ import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -130,38 +129,38 @@ class _Unpickler(pickle.Unpickler):
 
 
 class LocalShelf:
-    """Blocks that this process makes on demand, or has kept in a spill file."""
+    """Blocks that this process reads in order, or has kept in a spill file."""
 
     n_threads: int | None = None
 
-    def __init__(self, makers: Iterable[Callable[[], Any]], spill: Spill) -> None:
-        self._makers, self._spill = makers, spill
+    def __init__(self, blocks: Callable[[], Iterable[Any]], count: int, spill: Spill) -> None:
+        self._blocks, self._count, self._spill = blocks, count, spill
 
     def __len__(self) -> int:
-        return len(self._makers)  # type: ignore[arg-type]
+        return self._count
 
     def each(self, task: Callable[[Any], Outcome], bulky: bool = False) -> Iterator[Outcome]:
-        return (task(make()) for make in self._makers)
+        return map(task, self._blocks())
 
     def parted(self, parts: list[Callable[[Any], Any]]) -> LocalShelf:
         """With a block for each part of each of these."""
-        makers = [partial(_part_of, make, part) for make in self._makers for part in parts]
-        return LocalShelf(makers, self._spill)
+
+        def blocks() -> Iterator[Any]:
+            return (part(block) for block in self._blocks() for part in parts)
+
+        return LocalShelf(blocks, self._count * len(parts), self._spill)
 
     def keep(
         self, task: Callable[[Any], tuple[Any, Outcome]]
     ) -> tuple[LocalShelf, Iterator[Outcome]]:
-        makers: list[Callable[[], Any]] = []
+        tickets: list[Ticket] = []
         spill = self._spill
+        shelf = LocalShelf(lambda: map(spill.fetch, tickets), 0, spill)
 
         def store(block: Any) -> Outcome:
             kept, outcome = task(block)
-            ticket = spill.store(kept)
-            makers.append(lambda: spill.fetch(ticket))
+            tickets.append(spill.store(kept))
+            shelf._count += 1
             return outcome
 
-        return LocalShelf(makers, spill), self.each(store)
-
-
-def _part_of(make: Callable[[], Any], part: Callable[[Any], Any]) -> Any:
-    return part(make())
+        return shelf, self.each(store)
