@@ -12,4 +12,4 @@ def eager_threads(monkeypatch):
 @pytest.fixture(params=["float32", "int16"])
 def each_screen(request, monkeypatch):
     """Use this screen wherever it can be used, whether or not it pays."""
-    monkeypatch.setattr(coarse, "_pays", lambda rows, k: request.param == "int16")
+    monkeypatch.setattr(coarse, "_pays", lambda *_: request.param == "int16")

@@ -61,7 +61,7 @@ def label(rows: RowSet, points: Float64Array) -> Labels:
         frame = rows.frame_for(points.reshape(-1, 1)[:: 1 + points.size // 255])
     else:
         frame = rows.frame_for(
-            points[:: 1 + len(points) // 32], suits_coarse_screen(rows, len(points))
+            points[:: 1 + len(points) // 32], suits_coarse_screen(rows, len(points), 1)
         )
     centers = lay_out(rows.with_rows(rows.rows._replace(frame=frame)), points)
     labels = np.empty(len(rows), np.int32)

@@ -18,7 +18,9 @@ _GROUP_WORK = 64
 
 def panels_per_group(rows: RowSet, k: int) -> int:
     panels = -(-k // LANES)
-    return min(panels, max(-(-panels // MAX_GROUPS), round(_GROUP_WORK / (rows.depth + 6))))
+    if panels * (rows.depth + 6) < 1.5 * _GROUP_WORK and rows.depth > 4:
+        return panels
+    return min(panels, max(-(-panels // MAX_GROUPS), round(_GROUP_WORK / (rows.depth + 10))))
 
 
 def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None) -> Centers:

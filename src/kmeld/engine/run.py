@@ -64,6 +64,7 @@ class Run:
             chunk_costs=np.empty(chunks),
             rule=RULES.get(rows.metric, MEAN),
             plan=np.zeros(1, steps.PLAN),
+            claims=np.zeros(chunks, np.int64),
             tickets=np.zeros(steps.TICKETS, np.int64),
         )
         self.step_work = n * (centers.norms.size + 16) * (rows.depth + 6) + 48 * start.size
@@ -157,14 +158,15 @@ class Run:
         """Run the kernels from one phase of a step up to another. Returns the finished plan."""
         rows, state, scratch = self.rows.rows, self.state, self._scratch
         state.plan[0] = (phase, until, *stop, measure, len(scratch), 0, 0, 0, 0.0, 0.0, 0)
-        state.tickets[:] = steps.FIRST_TICKET
+        steps.begin(state)
         self._cost = None
-        together(lambda thread: steps.work(rows, state, scratch[thread]), len(scratch))
+        together(lambda thread: steps.work(rows, state, scratch[thread], thread), len(scratch))
         return state.plan[0]
 
 
 def _chunk_size(rows: RowSet, groups: int) -> int:
     """Long enough to fill tiles for each group, and short enough to share and to stay in cache."""
-    size = 2048 if rows.is_sparse or rows.width <= 64 else 512
-    size = min(size, max(len(rows) // 16, 8 * groups, int(8192 / (rows.depth + 6))), len(rows))
+    size = 4096 if rows.is_sparse else min(4096, max(512, int(2**15 / rows.depth)))
+    shared = len(rows) // (8 if rows.is_sparse else 16)
+    size = min(size, max(shared, 8 * groups, int(8192 / (rows.depth + 6))), len(rows))
     return -(-size // WORD) * WORD

@@ -11,44 +11,48 @@ from kmeld.arrays import Float64Array, Int64Array
 from kmeld.engine.lloyd import Stop, iterate
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
-from kmeld.engine.sampling import sample_rows
+from kmeld.engine.sampling import draw_evenly, sample_rows
 from kmeld.engine.starts import draw_starts
 from kmeld.engine.threads import over_spans
 
 LEAST_K = 128
-_STEPS = Stop(max_steps=4)
+_STEPS = Stop(max_steps=3)
+_ROWS_PER_CENTER = 32
 
 
 def two_level_start(rows: RowSet, k: int, random: np.random.Generator) -> Float64Array:
     """From more than k distinct rows."""
-    rows = sample_rows(rows, max(8192, 32 * k), random)
-    n_cells = round(k**0.5 / 1.5)
-    cells = _quick_run(sample_rows(rows, 128 * n_cells, random), n_cells, random)
-    if len(cells.rows) < len(rows):
-        cells = Run(rows, cells.centers)
-        iterate(cells, Stop(max_steps=1))
+    rows, n_cells = sample_rows(rows, max(50_000, 100 * k), random), round(k**0.5 / 1.3)
+    weights = rows.weights
+    cells = Run(rows, _quick_fit(rows, np.arange(len(rows)), weights, n_cells, random))
+    iterate(cells, Stop(max_steps=1))
     cells.cost()
-    weights, labels = rows.weights, cells.labels
-    costs = np.bincount(labels, cells.state.costs * weights, n_cells)
-    sizes = np.bincount(labels, minlength=n_cells)
-    shares = _apportion(k, costs.astype(float) ** (0.5 if rows.width < 4 else 0.8), sizes)
+    labels, costs = cells.labels, cells.state.costs * weights
+    cell_costs, sizes = np.bincount(labels, costs, n_cells), np.bincount(labels, minlength=n_cells)
+    shares = _apportion(k, cell_costs.astype(float) ** (0.5 if rows.width < 4 else 0.8), sizes)
     members = np.split(np.argsort(labels, kind="stable"), np.cumsum(sizes)[:-1])
     randoms, alone = random.spawn(n_cells), replace(rows, n_threads=1)
     found = [np.empty((0, rows.width))] * n_cells
 
     def cluster_cells(first: int, last: int) -> None:
         for cell in np.flatnonzero(shares[first:last]) + first:
-            inside = alone.take(members[cell], weights[members[cell]]).drawn()
-            found[cell] = _quick_run(inside, int(shares[cell]), randoms[cell]).centers
+            inside = members[cell]
+            odds = weights[inside] / weights[inside].sum() + costs[inside] / (cell_costs[cell] or 1)
+            found[cell] = _quick_fit(alone, inside, odds, int(shares[cell]), randoms[cell])
 
     over_spans(cluster_cells, n_cells, 10 * n_cells * rows.pass_work, rows.n_threads)
     return np.vstack(found)
 
 
-def _quick_run(rows: RowSet, k: int, random: np.random.Generator) -> Run:
-    run = Run(rows, draw_starts(rows, k, "k-means++", 1, random)[0])
+def _quick_fit(
+    rows: RowSet, some: Int64Array, odds: Float64Array, k: int, random: np.random.Generator
+) -> Float64Array:
+    """k centres for some of the rows, from a few steps on a sample drawn with these odds."""
+    drawn, weights = draw_evenly(odds, rows.weights[some], 256 + _ROWS_PER_CENTER * k, random)
+    sample = rows.take(some[drawn], weights).drawn()
+    run = Run(sample, draw_starts(sample, k, "k-means++", 1, random)[0])
     iterate(run, _STEPS)
-    return run
+    return run.centers
 
 
 def _apportion(k: int, claims: Float64Array, sizes: Int64Array) -> Int64Array:

@@ -13,6 +13,7 @@ from kmeld.kernels.rows import (
     DEAD,
     FAR,
     FINE,
+    SPARSE,
     Frame,
     add_gap_costs,
     cost_scale,
@@ -61,7 +62,10 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
     """Bring all that derives from a centre's point up to date."""
     point, slot = centers.points[center], centers.slot_of[center]
     centers.point_norms[center] = point_cost(point, point, 0.0, frame.manhattan)
-    norm = point_cost(point, frame.origin, 1.0, frame.manhattan) * cost_scale(frame)
+    norm = centers.point_norms[center]
+    if frame.kind != SPARSE:
+        norm = point_cost(point, frame.origin, 1.0, frame.manhattan)
+    norm *= cost_scale(frame)
     panel, lane = centers.panels[slot // LANES], np.uint64(slot % LANES)
     is_far = not norm < FAR / 2
     scale = 0.0 if is_far else frame.scale

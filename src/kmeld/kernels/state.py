@@ -65,6 +65,7 @@ class State(NamedTuple):
     rule: int  # MEAN, UNIT_MEAN or CENTERED_UNIT_MEAN
     plan: NDArray[Any]  # one record of kernels.steps.PLAN
     tickets: Int64Array  # for sharing tasks among threads
+    claims: Int64Array  # (chunks,) the phase in which each was last taken
 
 
 class Scratch(NamedTuple):

@@ -40,15 +40,17 @@ PLAN = np.dtype(
 )
 
 TICKETS = 32
-_NEXT, _DONE = 8, 24  # on cache lines of their own
+_PHASES, _NEXT, _DONE = 0, 12, 24  # on cache lines of their own
 _FIELD = 28
 """A ticket holds a phase, its number of tasks and the next task, in fields of this many bits."""
 _MASK = (1 << _FIELD) - 1
-FIRST_TICKET = np.zeros(TICKETS, np.int64)
-FIRST_TICKET[_NEXT] = (BEGIN << 2 * _FIELD) | (1 << _FIELD)
 _PATIENCE = 100_000
 """Pauses that an idle thread waits for the next phase, before it leaves the rest to the others."""
-_WORTH_SHARING = 50_000
+_WORTH_SHARING = 8_000
+
+
+def begin(state: State) -> None:
+    state.tickets[_NEXT] = (BEGIN << 2 * _FIELD) | (1 << _FIELD)
 
 
 @inline
@@ -131,6 +133,7 @@ def _open(phase: int, state: State) -> None:
         for center in range(k):
             group = state.centers.group_of[center]
             bounds.group_drift[group] = max(bounds.group_drift[group], bounds.drift[center])
+    state.tickets[_PHASES] += 1
     atomic_write(state.tickets, _DONE, 0)
     atomic_write(state.tickets, _NEXT, (phase << 2 * _FIELD) | (tasks << _FIELD))
 
@@ -149,23 +152,39 @@ def _take_task(tickets: Any) -> tuple[int, int, int]:
     return STOP, 0, 0
 
 
+@inline
+def _claim_chunk(state: State, chunk: int) -> int:
+    """The first free chunk from this one on. A ticket says that there is one.
+
+    A thread that begins at the same place in each phase finds its rows still in its cache.
+    """
+    phase = state.tickets[_PHASES]
+    while atomic_write(state.claims, chunk, phase) == phase:
+        chunk = (chunk + 1) % state.claims.size
+    return chunk
+
+
 @kernel
-def work(rows: Rows, state: State, scratch: Scratch) -> None:
-    """Help to carry out the state's plan, which FIRST_TICKET starts."""
+def work(rows: Rows, state: State, scratch: Scratch, thread: int) -> None:
+    """Help to carry out the state's plan, which `begin` starts."""
     rows, state, scratch = refer(rows), refer(state), refer(scratch)
-    k = state.centers.slot_of.size
+    k, chunk, last_phase = state.centers.slot_of.size, 0, -1
     while True:
         phase, task, tasks = _take_task(state.tickets)
         if phase == STOP:
             return
+        if phase in (ASSIGN, SURVEY, PROPOSE, MEASURE):
+            if last_phase != state.tickets[_PHASES]:
+                last_phase, chunk = state.tickets[_PHASES], tasks * thread // state.plan[0].threads
+            chunk = _claim_chunk(state, chunk)
         if phase == ASSIGN:
-            assign_chunk(rows, state, scratch, task)
+            assign_chunk(rows, state, scratch, chunk)
         elif phase == TALLY:
             tally(rows, state, scratch, k * task // tasks, k * (task + 1) // tasks)
         elif phase == RECENTER:
             recenter(rows.frame, state, scratch.point, k * task // tasks, k * (task + 1) // tasks)
         elif phase in (SURVEY, MEASURE):
-            measure_chunk(rows, state, task)
+            measure_chunk(rows, state, chunk)
         elif phase == RESTART:
             for center in range(k):
                 point = state.starts.points[state.plan[0].starts_done, center]
@@ -174,7 +193,7 @@ def work(rows: Rows, state: State, scratch: Scratch) -> None:
         elif phase == REFILL:
             state.plan[0].moved += refill(rows, state)
         elif phase == PROPOSE:
-            propose_chunk(rows, state, scratch, task)
+            propose_chunk(rows, state, scratch, chunk)
         elif phase == POLISH:
             state.plan[0].moved += make_proposed_moves(rows, state)
         if atomic_add(state.tickets, _DONE, 1) == tasks - 1:

@@ -177,13 +177,15 @@ def center_of(rule: int, sums: Float64Array, weight: float, point: Float64Array)
         for j in range(sums.size):
             level += sums[j]
         level /= sums.size
-    for j in range(sums.size):
-        point[j] = sums[j] - level
-    divisor = weight if rule == MEAN else np.sqrt(point_cost(point, point, 0.0, False))
+    divisor = weight
+    if rule != MEAN:
+        for j in range(sums.size):
+            point[j] = sums[j] - level
+        divisor = np.sqrt(point_cost(point, point, 0.0, False))
     if not divisor > 1e-12 * weight:  # Opposite directions have no mean.
         return 0.0
     for j in range(sums.size):
-        point[j] /= divisor
+        point[j] = (sums[j] - level) / divisor
     return divisor
 
 
