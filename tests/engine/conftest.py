@@ -1,6 +1,7 @@
 import pytest
 
-from kmeld.engine import coarse, threads
+from kmeld.engine import distances, screens, threads
+from kmeld.kernels.rows import COARSE, FINE, PRODUCTS
 
 
 @pytest.fixture
@@ -9,7 +10,8 @@ def eager_threads(monkeypatch):
     monkeypatch.setattr(threads, "WORK_PER_THREAD", 1)
 
 
-@pytest.fixture(params=["float32", "int16"])
+@pytest.fixture(params=[FINE, PRODUCTS, COARSE], ids=["differences", "products", "int16"])
 def each_screen(request, monkeypatch):
     """Use this screen wherever it can be used, whether or not it pays."""
-    monkeypatch.setattr(coarse, "_pays", lambda *_: request.param == "int16")
+    monkeypatch.setattr(screens, "_fastest", lambda *_: request.param)
+    monkeypatch.setattr(distances, "_FEW", 0)

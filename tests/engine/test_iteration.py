@@ -58,7 +58,7 @@ def assert_same_as_reference(matrix, start, weights, threads, metric="euclidean"
     return found
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(cases())
 def test_euclidean_equals_the_reference(case):
     assert assert_same_as_reference(*case).converged

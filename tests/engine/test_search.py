@@ -33,6 +33,15 @@ def test_every_group_of_a_grid_is_found(init):
         assert finds(KMeans(36, init=init, random_state=seed).fit_predict(rows), truth)
 
 
+@pytest.mark.parametrize(("width", "k", "gap"), [(1536, 12, 0.5), (384, 30, 0.5), (384, 12, 1)])
+def test_groups_in_many_noisy_columns_are_found(width, k, gap):
+    random = np.random.default_rng(0)
+    truth = random.integers(k, size=1500)
+    rows = gap * random.normal(size=(k, width))[truth] + random.normal(size=(1500, width))
+    for seed in range(3):
+        assert finds(KMeans(k, random_state=seed).fit_predict(rows), truth)
+
+
 def test_many_groups_are_found_through_a_sample_and_a_two_level_start():
     rows, truth = grid(13, 200)
     assert finds(KMeans(169, random_state=0).fit_predict(rows), truth)

@@ -3,7 +3,13 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import pairwise_distances, silhouette_samples
 
+from kmeld.engine import silhouette
 from kmeld.engine.silhouette import silhouettes
+
+
+@pytest.fixture(autouse=True, params=[0, 10**9], ids=["each pair once", "each pair twice"])
+def each_way(request, monkeypatch, each_screen, eager_threads):
+    monkeypatch.setattr(silhouette, "_LARGE_CLUSTER", request.param)
 
 
 def labelled(width=9):
@@ -28,8 +34,10 @@ def test_weights_are_copies_and_some_rows_can_be_asked_for():
     rows, labels = labelled()
     weights = np.random.default_rng(1).integers(1, 4, len(rows))
     expected = silhouette_samples(np.repeat(rows, weights, axis=0), np.repeat(labels, weights))
-    found = silhouettes(rows, labels, "euclidean", of=[5, 400, 3], weights=weights)
-    np.testing.assert_allclose(found, expected[np.cumsum(weights) - 1][[5, 400, 3]], atol=1e-6)
+    expected = expected[np.cumsum(weights) - 1]
+    for some in (None, [5, 400, 3, 5]):
+        found = silhouettes(rows, labels, "euclidean", of=some, weights=weights)
+        np.testing.assert_allclose(found, expected[some or slice(None)], atol=1e-6)
 
 
 def test_near_groups_far_from_the_others_keep_their_digits():

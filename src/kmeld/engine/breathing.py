@@ -11,8 +11,6 @@ from kmeld.engine.lloyd import Stop, iterate
 from kmeld.engine.run import Run
 from kmeld.kernels.joining import join_cheapest
 
-_REACH = 0.7
-"""A new centre starts this far from an old one towards a row. All the way, it may win no other."""
 
 
 def breathe(run: Run, depth: int, stop: Stop, noise: float, random: np.random.Generator) -> None:
@@ -25,7 +23,10 @@ def breathe(run: Run, depth: int, stop: Stop, noise: float, random: np.random.Ge
     odds = np.cumsum(run.state.costs * run.rows.weights)
     drawn = np.searchsorted(odds, random.random(depth) * odds[-1])
     homes = run.centers[run.labels[drawn]]
-    run.revive(np.flatnonzero(~alive)[:depth], homes + _REACH * (run.rows.points(drawn) - homes))
+    # A new centre starts part of the way to a row. In many dimensions a row is mostly noise, and a
+    # centre close to it would win no other.
+    reach = min(0.7, 2 / run.rows.width**0.5)
+    run.revive(np.flatnonzero(~alive)[:depth], homes + reach * (run.rows.points(drawn) - homes))
     iterate(run, stop)
 
     points, kept, size = run.centers.copy(), alive.copy(), len(alive)

@@ -9,15 +9,17 @@ from functools import partial
 import numpy as np
 
 from kmeld.arrays import Float64Array, Labels, Matrix
-from kmeld.engine.coarse import suits_coarse_screen
 from kmeld.engine.layout import lay_out
 from kmeld.engine.rowset import RowSet
+from kmeld.engine.screens import choose_screen
 from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import over_spans
 from kmeld.kernels.measure import exact_costs, label_rows
 from kmeld.kernels.state import new_scratch
 
 _CHUNK = 256
+_FEW = 300_000
+"""Less work than this is done sooner exactly than a screen is set up."""
 _EVERY_CENTER = np.empty(0, np.int32)
 
 
@@ -57,11 +59,13 @@ def all_distances(
 
 def label(rows: RowSet, points: Float64Array) -> Labels:
     """As `nearest`. Dense rows pass through a small screen, so nothing is copied."""
+    if not rows.is_sparse and len(rows) * len(points) * (rows.width + 16) < _FEW:
+        return np.asarray(measure(rows, points).argmin(axis=1), np.int32)
     if rows.is_sparse:
         frame = rows.frame_for(points.reshape(-1, 1)[:: 1 + points.size // 255])
     else:
         frame = rows.frame_for(
-            points[:: 1 + len(points) // 32], suits_coarse_screen(rows, len(points), 1)
+            points[:: 1 + len(points) // 32], choose_screen(rows, len(points), 1)
         )
     centers = lay_out(rows.with_rows(rows.rows._replace(frame=frame)), points)
     labels = np.empty(len(rows), np.int32)
@@ -80,7 +84,9 @@ def label(rows: RowSet, points: Float64Array) -> Labels:
 
 def measure(rows: RowSet, points: Float64Array, labels: Labels = _EVERY_CENTER) -> Float64Array:
     """Costs in the rows' metric: (n, 1) to the points that labels name, or (n, k) to them all."""
-    norms = (np.abs(points) if rows.metric == "manhattan" else np.square(points)).sum(axis=1)
+    norms = np.empty(len(points))  # Dense Euclidean and Manhattan costs do not read them.
+    if rows.is_sparse or rows.is_spherical:
+        norms = (np.abs(points) if rows.metric == "manhattan" else np.square(points)).sum(axis=1)
     costs: Float64Array = np.empty((len(rows), len(points) if labels is _EVERY_CENTER else 1))
     fill = partial(exact_costs, rows.rows, points, norms, labels, costs)
     over_spans(fill, len(rows), rows.pass_work * (1 + costs.shape[1] / 4), rows.n_threads)

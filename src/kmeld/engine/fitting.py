@@ -74,7 +74,7 @@ class Fitter:
             return self.from_start(centers, renumber=True)
         has_cells = k >= two_level.LEAST_K and rows.metric != "manhattan" and len(rows) > k
         if has_cells and settings.init == "k-means++":
-            return self.improved(two_level.two_level_start(rows, k, self.random))
+            return self.improved(two_level.two_level_start(rows, k, settings.max_iter, self.random))
         return self.improved(self.starts(k, 1)[0])
 
     def improved(self, start: Float64Array) -> Fit:

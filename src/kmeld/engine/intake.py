@@ -15,7 +15,7 @@ from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.errors import InputError
 from kmeld.kernels.prepare import find_unit_maps
-from kmeld.kernels.rows import COARSE_LENGTH, FINE, SPARSE, DenseRows, Frame, SparseRows
+from kmeld.kernels.rows import COARSE, COARSE_LENGTH, FINE, SPARSE, DenseRows, Frame, SparseRows
 
 LARGEST_VALUE = 1e140
 
@@ -101,7 +101,9 @@ def wrap_sparse(matrix: Matrix, excess: Float64Array, metric: MetricName) -> Spa
         norms=NO_SINGLES,
         weights=NO_FLOATS,
         n_rows=n_rows,
-        frame=plain_frame(width, metric, SPARSE, 2 * terms if metric == "pearson" else terms),
+        frame=plain_frame(
+            width, metric, SPARSE, terms if metric in ("euclidean", "cosine") else 2 * terms + 16
+        ),
     )
 
 
@@ -135,9 +137,9 @@ def plain_frame(width: int, metric: MetricName, kind: int, terms: int) -> Frame:
     rounding = 2.0**-24
     if kind == FINE:
         errors = 0.0, (terms + 48) * rounding, 3 * rounding
-    elif kind == SPARSE:
-        summing = (2 * terms + 16) * rounding
-        errors = 3 * summing, 2 * summing + 48 * rounding, 0.0
+    elif kind != COARSE:
+        summing = (terms + 16) * rounding
+        errors = 3 * summing, 2 * summing + 48 * rounding, 3 * rounding
     else:
         blur = 0.51 * terms**0.5 / COARSE_LENGTH
         errors = 32 * rounding, blur + 80 * rounding, 2 * blur

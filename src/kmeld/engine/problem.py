@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from kmeld.arrays import Float64Array, Int32Array, Labels, Matrix
-from kmeld.engine.coarse import suits_coarse_screen
 from kmeld.engine.distances import label
 from kmeld.engine.fitting import Fit, Fitter, checked_start, one_cluster_cost
 from kmeld.engine.intake import LARGEST_VALUE, NO_FLOATS
@@ -16,8 +15,10 @@ from kmeld.engine.merging import Arranged, by_content, repeats_often
 from kmeld.engine.numbering import by_falling_weight
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.runs import check_limits, new_run
+from kmeld.engine.screens import choose_screen
 from kmeld.engine.settings import Settings, StartKind, check_count
 from kmeld.errors import InputError
+from kmeld.kernels.rows import FINE
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Problem:
             counted = ~blank if counted is None else counted & ~blank
         self._counted = None if counted is None or counted.all() else np.flatnonzero(counted)
         self._blank_cost = 0.0
-        self._image: tuple[Arranged, bool, RowSet] | None = None
+        self._image: tuple[Arranged, int, RowSet] | None = None
         if blank is not None:
             self._blank_cost = float(self._all.weighted(self._weights).weights[blank].sum())
         if not len(self._all) or (self._counted is not None and not self._counted.size):
@@ -131,11 +132,11 @@ class Problem:
 
     def _drawn(self, arranged: Arranged, k: int) -> RowSet:
         """Only the latest image is kept, since each is about as large as the data."""
-        coarse = not self.settings.limits_sizes and suits_coarse_screen(arranged.rows, k)
+        kind = FINE if self.settings.limits_sizes else choose_screen(arranged.rows, k)
         image = self._image
-        if image is None or image[0] is not arranged or image[1] != coarse:
+        if image is None or image[0] is not arranged or image[1] != kind:
             image = self._image = None
-            image = self._image = arranged, coarse, arranged.rows.drawn(coarse)
+            image = self._image = arranged, kind, arranged.rows.drawn(kind)
         return image[2]
 
     def _check_k(self, k: int) -> None:

@@ -23,10 +23,12 @@ from kmeld.engine.intake import (
 from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.prepare import draw_rows
-from kmeld.kernels.rows import COARSE, FINE, DenseRows, Frame, Rows, SparseRows, words_in
+from kmeld.kernels.rows import COARSE, FINE, PRODUCTS, DenseRows, Frame, Rows, SparseRows, words_in
 
 Cost = TypeVar("Cost", float, Float64Array)
 _FRAME_SAMPLE = 31
+_MOST_OFFSET = {FINE: 32, PRODUCTS: 1.5, COARSE: 0}
+"""How far from zero, in spreads, float32 rows may lie and still be their own screen."""
 
 
 @dataclass(frozen=True)
@@ -115,17 +117,17 @@ class RowSet:
     def weighted(self, weights: Float64Array) -> RowSet:
         return self.with_rows(self.rows._replace(weights=weights))
 
-    def drawn(self, coarse: bool | None = None) -> RowSet:
+    def drawn(self, kind: int | None = None) -> RowSet:
         """The rows with their image. This is where values that are not finite are found.
 
-        By default it is coarse if that of the rows that these were taken from is.
+        The kind of screen is by default that of the rows that these were taken from.
         """
-        coarse = self.rows.frame.kind == COARSE if coarse is None else coarse
+        kind = self.rows.frame.kind if kind is None else kind
         rows, step = self.rows, max(1, len(self) // _FRAME_SAMPLE)
         if isinstance(rows, SparseRows):
             frame = self.frame_for(rows.values[:: max(1, rows.values.size // 255), None])
         else:
-            frame = self.frame_for(self.points(slice(step // 2, None, step)), coarse)
+            frame = self.frame_for(self.points(slice(step // 2, None, step)), kind)
         if self._is_own_screen(frame):
             frame = frame._replace(origin=rows.frame.origin, scale=1.0)
             norms, target = np.empty(len(self), np.float32), NO_SINGLES
@@ -148,11 +150,11 @@ class RowSet:
         rows = self.rows._replace(screen=frozen(image), units=units, norms=norms, frame=frame)
         return rows, image.reshape(-1)
 
-    def frame_for(self, sample: Float64Array, coarse: bool = False) -> Frame:
+    def frame_for(self, sample: Float64Array, kind: int = FINE) -> Frame:
         """A frame in which rows like these are near zero and of size 1, whatever their outliers."""
         frame, middle = self.rows.frame, len(sample) // 2
         if not self.is_sparse:
-            frame = plain_frame(self.width, self.metric, COARSE if coarse else FINE, self.width)
+            frame = plain_frame(self.width, self.metric, kind, self.width)
         if not sample.size:
             return frame
         if not np.abs(sample).max() < LARGEST_VALUE:
@@ -181,8 +183,7 @@ class RowSet:
             return False
         offset = np.abs(frame.origin).max() * frame.scale
         return (
-            frame.kind == FINE
-            and not self.is_spherical
-            and bool(offset < 32)
+            not self.is_spherical
+            and bool(offset < _MOST_OFFSET[frame.kind])
             and 2.0**-20 < frame.scale < 2.0**20
         )

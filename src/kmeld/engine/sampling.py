@@ -39,7 +39,7 @@ def sample_rows(rows: RowSet, size: int, random: np.random.Generator) -> RowSet:
 def importance(rows: RowSet, random: np.random.Generator) -> Float64Array:
     """Odds for each row, from its weight and its cost to the nearest of a few landmarks."""
     weights = rows.weights
-    few = rows.take(*draw_evenly(weights, weights, _LANDMARK_SAMPLE, random)).drawn(False)
+    few = rows.take(*draw_evenly(weights, weights, _LANDMARK_SAMPLE, random)).drawn()
     landmarks = few.points(plus_plus_rows(few, _LANDMARKS, 1, random)[0])
     labels = label(rows, landmarks)
     costs = measure(rows, landmarks, labels)[:, 0]

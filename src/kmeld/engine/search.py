@@ -22,6 +22,7 @@ LARGEST_K = 4096
 """Beyond this, joining centres costs more than all the rest, and one start has to do."""
 _WORK = 3e8  # of the steps' work, counting one step for each breath
 _SMALL_STEP = 3e6  # where a step is less work than this, every trial converges and is polished
+_PRICING = 1500  # the work for each row of keeping to size limits
 _MORE = {"fast": 1, "balanced": 1, "best": 10}
 
 
@@ -135,7 +136,8 @@ def _best_within_limits(
         iterate(run, Stop(min_gain=1e-5 * at_stake(run)))
         return run.cost(), run.centers
 
-    count = _MORE[settings.effort] * int(np.clip(20 * _WORK / (k * rows.pass_work), 1, 24))
+    step_work = len(rows) * (k * (rows.depth + 6) + _PRICING) + _WORK / 16
+    count = _MORE[settings.effort] * max(1, int(_WORK / step_work))
     starts = draw_starts(
         sample_rows(rows, max(4096, 32 * k), random), k, "k-means++", count, random
     )

@@ -16,15 +16,14 @@ from kmeld.engine.starts import draw_starts
 from kmeld.engine.threads import over_spans
 
 LEAST_K = 128
-_STEPS = Stop(max_steps=3)
-_ROWS_PER_CENTER = 32
 
 
-def two_level_start(rows: RowSet, k: int, random: np.random.Generator) -> Float64Array:
-    """From more than k distinct rows."""
+def two_level_start(rows: RowSet, k: int, steps: int, random: np.random.Generator) -> Float64Array:
+    """From more than k distinct rows. The fewer steps will follow, the less care it takes."""
+    care = min(steps, 3)
     rows, n_cells = sample_rows(rows, max(50_000, 100 * k), random), round(k**0.5 / 1.3)
     weights = rows.weights
-    cells = Run(rows, _quick_fit(rows, np.arange(len(rows)), weights, n_cells, random))
+    cells = Run(rows, _quick_fit(rows, np.arange(len(rows)), weights, n_cells, care, random))
     iterate(cells, Stop(max_steps=1))
     cells.cost()
     labels, costs = cells.labels, cells.state.costs * weights
@@ -38,20 +37,25 @@ def two_level_start(rows: RowSet, k: int, random: np.random.Generator) -> Float6
         for cell in np.flatnonzero(shares[first:last]) + first:
             inside = members[cell]
             odds = weights[inside] / weights[inside].sum() + costs[inside] / (cell_costs[cell] or 1)
-            found[cell] = _quick_fit(alone, inside, odds, int(shares[cell]), randoms[cell])
+            found[cell] = _quick_fit(alone, inside, odds, int(shares[cell]), care, randoms[cell])
 
     over_spans(cluster_cells, n_cells, 10 * n_cells * rows.pass_work, rows.n_threads)
     return np.vstack(found)
 
 
 def _quick_fit(
-    rows: RowSet, some: Int64Array, odds: Float64Array, k: int, random: np.random.Generator
+    rows: RowSet,
+    some: Int64Array,
+    odds: Float64Array,
+    k: int,
+    care: int,
+    random: np.random.Generator,
 ) -> Float64Array:
     """k centres for some of the rows, from a few steps on a sample drawn with these odds."""
-    drawn, weights = draw_evenly(odds, rows.weights[some], 256 + _ROWS_PER_CENTER * k, random)
+    drawn, weights = draw_evenly(odds, rows.weights[some], care * (96 + 10 * k), random)
     sample = rows.take(some[drawn], weights).drawn()
     run = Run(sample, draw_starts(sample, k, "k-means++", 1, random)[0])
-    iterate(run, _STEPS)
+    iterate(run, Stop(max_steps=care))
     return run.centers
 
 

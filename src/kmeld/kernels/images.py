@@ -7,7 +7,7 @@ import numpy as np
 from kmeld.arrays import Int32Array
 from kmeld.kernels.compiler import LANES, by_layout
 from kmeld.kernels.machine import prefetch
-from kmeld.kernels.rows import COARSE
+from kmeld.kernels.rows import COARSE, PRODUCTS
 from kmeld.kernels.tiles import add_pair_products, from_integers, spread, with_vector
 from kmeld.kernels.vectors import (
     TILE,
@@ -35,6 +35,12 @@ def _dense_tile(rows: Any, numbers: Any, centers: Any, panel: int) -> Any:
             dots = add_pair_products(spread(rows.screen, numbers, j), lanes, dots)
         dots = from_integers(dots) * load(centers.units, panel * LANES)
         return fma(dots, spread(rows.units, numbers, 0), spread(rows.norms, numbers, 0) + norms)
+    if rows.frame.kind == PRODUCTS:
+        dots = tile_of(0.0)
+        for j in range(words):
+            lanes = load(centers.panels, first + j * LANES)
+            dots = fma(spread(rows.screen, numbers, j), lanes, dots)
+        return fma(dots, -2.0, spread(rows.norms, numbers, 0) + norms)
     costs = tile_of(norms)
     if rows.frame.manhattan:
         for j in range(words):

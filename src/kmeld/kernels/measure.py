@@ -1,5 +1,7 @@
 """Distances that need no run: for new rows, and between rows."""
 
+import numpy as np
+
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
 from kmeld.kernels.assign import nearest_exactly
 from kmeld.kernels.compiler import LANES, index, kernel, routine
@@ -9,7 +11,7 @@ from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows, exact_cost, rows_from, weight_of
 from kmeld.kernels.screen import PADDING, panel_costs, rank
 from kmeld.kernels.state import Scratch
-from kmeld.kernels.vectors import floats, fma, load, root, store
+from kmeld.kernels.vectors import floats, fma, load, root, store, total
 
 
 @routine
@@ -72,32 +74,43 @@ def exact_costs(
 def sum_distances(
     rows: Rows,
     queries: Centers,
+    query_weights: Float32Array,
     scratch: Scratch,
     members: Int32Array,
     ends: Int32Array,
     rooted: bool,
     tolerance: float,
     out: Float64Array,
+    mirrored: Float64Array,
 ) -> None:
     """Add to out (slots, clusters) the weighted screen costs, or their roots, from each query.
 
-    `members` lists the rows cluster by cluster, and `ends` says where each cluster ends.
+    `members` lists the rows cluster by cluster, and `ends` says where each cluster ends. As many
+    members as `mirrored` has room for also get their weighted sum to all the queries added there.
     """
     rows, queries = refer(rows), refer(queries)
-    listed, costs, lanes = scratch.doubtful, scratch.costs, scratch.leading
+    listed, costs, weights, lanes = (
+        scratch.doubtful,
+        scratch.costs,
+        scratch.leading,
+        scratch.ranking.most,
+    )
     chunk, start = listed.size - PADDING, 0
     for cluster in range(ends.size):
         while start < ends[cluster]:
             size = min(chunk, ends[cluster] - start)
             for i in range(size):
                 listed[i] = members[start + i]
+                weights[i] = weight_of(rows, index(members[start + i]))
             for panel in range(queries.panels.shape[0]):
                 panel_costs(rows, queries, panel, listed, size, tolerance, costs)
-                sums = floats(0.0)
+                sums, panel_weights = floats(0.0), load(query_weights, panel * LANES)
                 for i in range(size):
                     values = load(costs, i * LANES)
-                    weight = weight_of(rows, index(listed[i]))
-                    sums = fma(root(values) if rooted else values, weight, sums)
+                    values = root(values) if rooted else values
+                    sums = fma(values, weights[i], sums)
+                    if start + i < mirrored.size:
+                        mirrored[np.uint64(start + i)] += total(values * panel_weights)
                 store(lanes, 0, sums)
                 for lane in range(LANES):
                     out[panel * LANES + lane, cluster] += lanes[lane]

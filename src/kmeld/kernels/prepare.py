@@ -10,7 +10,6 @@ from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
     COARSE_LENGTH,
-    FINE,
     SCREEN_LIMIT,
     DenseRows,
     Rows,
@@ -31,19 +30,19 @@ LARGEST_COST = 1e290
 def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
     """Write a row's norm and, unless `screen` is empty, its image. Returns its exact norm."""
     frame, (start, shift, factor) = rows.frame, locate(rows, row)
-    width, is_fine = frame.origin.size, frame.kind == FINE and screen.size > 0
+    width, is_float = frame.origin.size, frame.kind != COARSE and screen.size > 0
     whole, at = width & -DOUBLE_LANES, row * width
     sums = doubles(0.0)
     for j in range(0, whole, DOUBLE_LANES):
         gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
         sums = add_gap_costs(sums, gaps, frame.manhattan)
-        if is_fine:
+        if is_float:
             store(screen, at + j, gaps * frame.scale)
     cost = total(sums)
     for j in range(whole, width):
         gap = (value_at(rows, start + j) - shift) * factor - frame.origin[np.uint64(j)]
         cost += gap_cost(gap, frame.manhattan)
-        if is_fine:
+        if is_float:
             screen[np.uint64(at + j)] = gap * frame.scale
     norm = cost * cost_scale(frame)
     if frame.kind == COARSE and norm < SCREEN_LIMIT:

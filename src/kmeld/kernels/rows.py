@@ -27,8 +27,8 @@ FAR = 1e35
 DEAD = 1e38
 """The norm in a slot that holds no live centre."""
 
-FINE, COARSE, SPARSE = range(3)
-"""Screens: float32 compared by differences; int16, by dot products; sparse float32."""
+FINE, PRODUCTS, COARSE, SPARSE = range(4)
+"""Screens: float32 compared by differences; by dot products; int16; sparse float32."""
 COARSE_LENGTH = 32_000
 """Each row and centre of a coarse screen is stretched to this, so that no sum overflows."""
 
@@ -39,7 +39,7 @@ class Frame(NamedTuple):
     origin: Float64Array  # (d,)
     scale: float  # a power of two
     manhattan: bool
-    kind: int  # FINE, COARSE or SPARSE
+    kind: int  # FINE, PRODUCTS, COARSE or SPARSE
     # The screen's worst errors. A cost is off by up to norm_error times the row's norm. A distance
     # is further off by up to relative_error of itself and length_error times the row's length.
     norm_error: float

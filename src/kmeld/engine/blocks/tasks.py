@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
-from kmeld.engine.coarse import suits_coarse_screen
 from kmeld.engine.distances import measure
 from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
+from kmeld.engine.screens import choose_screen
 from kmeld.engine.settings import Settings
 
 _CELLS_AT_ONCE = 1 << 20
@@ -35,7 +35,7 @@ class Block(NamedTuple):
             return cls(None, blank_cost)
         if not counted.all():
             rows = rows.take(np.flatnonzero(counted), rows.weights[counted])
-        return cls(rows.drawn(suits_coarse_screen(rows, k)), blank_cost)
+        return cls(rows.drawn(choose_screen(rows, k)), blank_cost)
 
 
 class Sums(NamedTuple):

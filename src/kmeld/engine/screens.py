@@ -1,0 +1,45 @@
+"""Which screen to use. A faster one is less precise, and leaves more rows to be settled exactly."""
+
+import numpy as np
+
+from kmeld.engine.intake import LARGEST_VALUE, plain_frame
+from kmeld.engine.rowset import RowSet
+from kmeld.kernels.rows import COARSE, FINE, PRODUCTS
+from kmeld.kernels.tiles import HAS_PAIR_PRODUCTS
+
+_LEAST_WIDTH = 8
+_LEAST_WORK = 4e7
+_SAMPLE = 48
+
+
+def choose_screen(rows: RowSet, k: int, passes: int = 20, coarsest: int = COARSE) -> int:
+    """The fastest kind of screen for comparing dense rows with k centres so many times."""
+    if rows.is_sparse or rows.metric == "manhattan":
+        return FINE
+    return min(coarsest, _fastest(rows, k, passes))
+
+
+def _fastest(rows: RowSet, k: int, passes: int) -> int:
+    if rows.width < _LEAST_WIDTH or len(rows) * rows.width * k * passes < _LEAST_WORK:
+        return FINE
+    sample = rows.points(slice(None, None, -(-len(rows) // _SAMPLE)))
+    if not np.abs(sample).max() < LARGEST_VALUE:
+        return FINE
+    sample -= np.sort(sample, axis=0)[len(sample) // 2]
+    products = np.einsum("ik,jk->ij", sample, sample)
+    norms = products.diagonal()
+    costs = norms[:, None] + norms - 2 * products
+    costs[costs <= 1e-12 * norms] = np.inf  # itself and its copies
+    # How near rows are to their neighbours, beside their norms. Many centres are nearer still.
+    with np.errstate(divide="ignore"):
+        nearness = np.sort(costs.min(axis=1) / norms)[len(norms) // 10]
+    nearness /= max(1, k / _SAMPLE) ** 0.25
+
+    # With few centres, rounding rows to int16 costs more than it saves.
+    needs_image = rows.matrix.dtype != np.float32 or rows.is_spherical
+    repays = k >= 64 or k * passes >= (64 if needs_image else 330)
+    blur = plain_frame(rows.width, rows.metric, COARSE, rows.width).length_error
+    if HAS_PAIR_PRODUCTS and repays and (200 * blur) ** 2 < nearness:
+        return COARSE
+    error = plain_frame(rows.width, rows.metric, PRODUCTS, rows.width).norm_error
+    return PRODUCTS if 100 * error < nearness else FINE
