@@ -110,8 +110,25 @@ def test_size_limits_narrow_the_choice():
     rows = groups(grid(2))
     assert pick(rows, size_min=50) == 2
     assert pick(rows, size_max=22) == 6
-    with pytest.raises(kmeld.InputError, match="No number of clusters"):
+    with pytest.raises(kmeld.InputError, match="at least 6 clusters of at most 20"):
         pick(rows, size_max=20, k_max=3)
+    with pytest.raises(kmeld.InputError, match="of 45 to 50 rows adds up to 120"):
+        pick(rows, size_min=45, size_max=50)
+
+
+def test_rows_of_no_weight_do_not_count_towards_the_limits():
+    rows = np.column_stack([groups(grid(2)), np.arange(120) % 2])
+    assert kmeld.cluster(rows, weight="column_3", size_min=25).k == 2
+
+
+def test_the_manhattan_cost_never_rises_with_k():
+    flags = np.random.default_rng(0).random((300, 30)) < np.linspace(0.02, 0.3, 30)
+    costs = kmeld.cluster(flags.astype(int), metric="manhattan", k_max=8).sweep.costs
+    assert (np.diff([costs[k] for k in sorted(costs)]) <= 0).all()
+
+
+def test_groups_are_counted_in_wide_rows():
+    assert pick(groups(np.random.default_rng(1).normal(size=(7, 200))), k_max=10) == 7
 
 
 def test_topics_are_counted_by_stability_and_described_by_their_terms():

@@ -217,6 +217,31 @@ def test_baskets(named, padded):
     assert data.row_names[1] == ("b1" if named else "row 2")
 
 
+SHOPPING = "tea,jam\nmilk\njam,milk,tea\ntea\nmilk,tea\nbun,jam,id\nid,bun\n" * 6
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "Items\n",
+        "id,Product 1,Product 2\n",
+        "Exported on 2024-01-02\n",
+        "Report: sales\nStore:,12\n\nTransaction ID,Items\n",
+        "Sales\n\nBy,Ann\nRows,42\n\n",
+    ],
+)
+def test_headings_and_export_details_are_not_baskets(top):
+    data = prepare(top + SHOPPING)
+    assert (data.n_rows, data.features) == (42, ("bun", "id", "jam", "milk", "tea"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\n\n"])
+def test_an_unusual_first_basket_is_kept_and_pointed_out(ending):
+    data = prepare(("caviar,figs\n" + SHOPPING).replace("\n", ending))
+    assert data.n_rows == 43
+    assert "pass --header 1." in data.notes[0]
+
+
 def test_numbered_items_and_baskets_of_one_length():
     assert prepare("1 2 5\n2\n1 3 4 5\n3 5\n2 3 4\n").features == ("1", "2", "3", "4", "5")
     assert prepare("a,x,y\nb,y,z\n", format="baskets").features == ("x", "y", "z")

@@ -105,7 +105,7 @@ def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress
     """Try k = 1, 2, 3 and so on, as far as the data seems to have groups."""
     progress(STAGE, 0, None)
     n, k_max = dataset.n_used, dataset.options.k_max
-    allowed = _allowed(n, settings, k_max)
+    allowed = _allowed(_rows_that_count(dataset), settings, k_max)
     plain = Settings(settings.metric, "fast", seed=settings.seed, n_threads=settings.n_threads)
     matrix, weights = _rows_to_sweep(dataset, settings.seed)
     ladder = Ladder(matrix, weights, plain)
@@ -189,12 +189,25 @@ def _allowed(n: int, settings: Settings, k_max: int | None) -> range:
     """The numbers of clusters that the size limits and `k_max` leave."""
     least = math.ceil(n / settings.size_max) if settings.size_max else 1
     most = min(n // (settings.size_min or 1), k_max or n)
-    if least > most:
+    if least <= most:
+        return range(least, most + 1)
+    if k_max and least > k_max:
         raise InputError(
-            f"No number of clusters{f' up to {k_max}' if k_max else ''} divides {n:,} rows within "
-            "the limits on size. Loosen --size-min, --size-max or --k-max."
+            f"{n:,} rows need at least {least:,} clusters of at most {settings.size_max:,}, but "
+            f"--k-max is {k_max:,}. Raise --k-max or --size-max."
         )
-    return range(least, most + 1)
+    sizes = f"{settings.size_min:,} " + (f"to {settings.size_max:,}" if least > 1 else "or more")
+    raise InputError(
+        f"No number of clusters of {sizes} rows adds up to {n:,} rows. Lower --size-min"
+        f"{' or raise --size-max' * (least > 1)}."
+    )
+
+
+def _rows_that_count(dataset: Dataset) -> int:
+    """Rows of no weight take up no room in a cluster."""
+    if dataset.weights is None or not dataset.settings.limits_sizes:
+        return dataset.n_used
+    return int(np.count_nonzero(dataset.weights))
 
 
 def _rows_to_sweep(dataset: Dataset, seed: int) -> tuple[Matrix, Float64Array | None]:

@@ -3,12 +3,14 @@
 import numpy as np
 from scipy import sparse
 
+from kmeld.analysis.projection import principal_axes
 from kmeld.analysis.samples import as_points, cluster_means, dense
-from kmeld.arrays import Float64Array, Matrix
+from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.problem import Problem, Solution
 from kmeld.engine.settings import Settings
 
 POWER_STEPS = 4
+OUTLINE_WIDTH = 48  # principal components in which to look for cuts, where rows are wide
 SMALL_JOB = 60_000  # rows times columns times clusters, below which a fresh fit is tried too
 
 
@@ -18,6 +20,12 @@ class Ladder:
         self.fits = {1: self.problem.solve(1)}
         self._points = as_points(matrix, settings.metric)
         self._weights = np.ones(matrix.shape[0]) if weights is None else weights
+        self._outline = self._points
+        if not sparse.issparse(matrix) and min(matrix.shape) > 2 * OUTLINE_WIDTH:
+            mean, axes, _ = principal_axes(
+                self._points, self._weights, OUTLINE_WIDTH, settings.seed, power_steps=2
+            )
+            self._outline = self._points @ axes - mean @ axes
         self._random = np.random.default_rng(settings.seed)
 
     def climb(self, k: int, carefully: bool = True) -> None:
@@ -42,9 +50,19 @@ class Ladder:
             self.fits[k] = found
 
     def _split(self, fit: Solution, most: int) -> Float64Array:
-        """Centres with the most drawn-out clusters cut in two, across their longest axes."""
-        points, weights, labels, k = self._points, self._weights, fit.labels, len(fit.centers)
-        rows = np.arange(len(labels))
+        """Centres with the most drawn-out clusters cut in two."""
+        halves, gains = self._halves(fit.labels, len(fit.centers))
+        cut = np.argsort(-gains)[:most]
+        centers = np.vstack([fit.centers, fit.centers[cut]])
+        for added, cluster in enumerate(cut, start=len(fit.centers)):
+            for place, half in ((cluster, 2 * cluster), (added, 2 * cluster + 1)):
+                if len(rows := np.flatnonzero((halves == half) & (self._weights > 0))):
+                    centers[place] = self._center(rows)
+        return centers
+
+    def _halves(self, labels: Labels, k: int) -> tuple[Labels, Float64Array]:
+        """Cut each cluster c across its longest axis: halves 2c and 2c + 1, and what that saves."""
+        points, weights, rows = self._outline, self._weights, np.arange(len(labels))
         means = cluster_means(points, labels, weights, k)
         axes = self._random.standard_normal(means.shape)
 
@@ -63,11 +81,14 @@ class Ladder:
         along = positions(axes)
         halves = (2 * labels + (along > 0)).astype(np.int32)
         offsets = cluster_means(along, halves, weights, 2 * k)
-        gains = (np.bincount(halves, weights, 2 * k) * offsets**2).reshape(k, 2).sum(axis=1)
-        cut = np.argsort(-gains)[:most]
-        centers = means.copy()
-        centers[cut] += offsets[2 * cut, None] * axes[cut]
-        return np.vstack([centers, means[cut] + offsets[2 * cut + 1, None] * axes[cut]])
+        return halves, (np.bincount(halves, weights, 2 * k) * offsets**2).reshape(k, 2).sum(axis=1)
+
+    def _center(self, rows: Int64Array) -> Float64Array:
+        points, weights, settings = self._points[rows], self._weights[rows], self.problem.settings
+        if settings.metric == "manhattan":
+            # Means could raise the cost, and by much where most cells are zero.
+            return np.asarray(Problem(points, settings, weights).solve(1).centers[0])
+        return np.asarray(points.T @ (weights / weights.sum()))
 
     def _merge(self, fit: Solution) -> Float64Array:
         """Centres with the pair joined that costs least to join, by Ward's formula."""

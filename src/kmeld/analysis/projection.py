@@ -14,7 +14,6 @@ from kmeld.engine.settings import MetricName
 LANDMARKS = 300
 LANDMARK_CELLS = 10_000_000
 SPARE_DIRECTIONS = 14
-POWER_STEPS = 10
 
 
 class Projection(NamedTuple):
@@ -31,7 +30,7 @@ def project(matrix: Matrix, weights: Float64Array, metric: MetricName, seed: int
 
 
 def principal_axes(
-    points: Matrix, weights: Float64Array, count: int, seed: int
+    points: Matrix, weights: Float64Array, count: int, seed: int, power_steps: int = 10
 ) -> tuple[Float64Array, Float64Array, Float64Array]:
     """The mean (d,), up to `count` leading axes (d, count) and their shares of the variance."""
     shares = weights / weights.sum()
@@ -44,7 +43,7 @@ def principal_axes(
 
     width = min(len(mean), count + SPARE_DIRECTIONS)
     basis = np.random.default_rng(seed).standard_normal((len(mean), width))
-    for _ in range(POWER_STEPS if width < len(mean) else 1):
+    for _ in range(power_steps if width < len(mean) else 1):
         basis = np.linalg.qr(covariance_times(basis))[0]
     variances, turn = np.linalg.eigh(basis.T @ covariance_times(basis))
     total = shares @ squared_lengths(rows) - offset @ offset

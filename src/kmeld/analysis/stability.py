@@ -7,7 +7,7 @@ import numpy as np
 
 from kmeld.analysis.agreement import best_overlaps, cross_table
 from kmeld.analysis.samples import Sample
-from kmeld.arrays import Float64Array
+from kmeld.arrays import Float64Array, Labels, Matrix
 from kmeld.engine.problem import Problem
 from kmeld.engine.settings import Settings
 
@@ -32,12 +32,21 @@ def cluster_stability(sample: Sample, k: int, n: int, settings: Settings) -> Flo
         rows = rng.integers(m, size=m)
         weights = None if settings.limits_sizes else sample.weights[rows]
         fresh = replace(settings, seed=settings.seed + 1 + resample)
-        problem = Problem(sample.matrix[rows], fresh, weights)
-        labels = problem.solve(k if settings.limits_sizes else min(k, problem.n_distinct)).labels
+        labels = _refit(sample.matrix[rows], weights, k, fresh)
         drawn = np.unique(sample.labels[rows])
         totals[drawn] += best_overlaps(cross_table(sample.labels[rows], labels, weights))[drawn]
         times[drawn] += 1
     return totals / np.where(times > 0, times, np.nan)
+
+
+def _refit(matrix: Matrix, weights: Float64Array | None, k: int, settings: Settings) -> Labels:
+    free = Problem(matrix, replace(settings, size_min=None, size_max=None), weights)
+    found = free.solve(min(k, free.n_distinct))
+    if not settings.limits_sizes:
+        return found.labels
+    # A whole search within the limits would take twenty times as long.
+    start = found.centers[np.arange(k) % len(found.centers)]
+    return Problem(matrix, replace(settings, effort="fast"), weights).improve(start).labels
 
 
 def _resamples(k: int, sample: Sample) -> int:

@@ -46,12 +46,10 @@ def structure(result: Analysis) -> str:
 def choice(result: Analysis) -> str:
     """Which k the data suggests, and how surely."""
     sweep = result.sweep
-    if sweep.runner_up is None and result.clustering.settings.size_max:
-        return f"k = {sweep.pick} is the fewest clusters that the limit on size allows."
-    if sweep.runner_up is None:
-        return f"The data leaves no choice but k = {sweep.pick}."
     if not result.k_was_chosen and sweep.pick != result.k:
         return f"k = {result.k} was given; left to choose, kmeld takes {sweep.pick}."
+    if sweep.runner_up is None:
+        return _no_choice(result)
     pick = f"k = {result.k}" + ("" if result.k_was_chosen else " was given, and")
     if sweep.by_stability:
         stability = sweep.ranking.merits[result.k]
@@ -65,6 +63,15 @@ def choice(result: Analysis) -> str:
     if sweep.ranking.is_clear:
         return f"{pick} is clearly the best choice; the runner-up is {sweep.runner_up}."
     return f"{pick} is the best choice, but not by much; {sweep.runner_up} is also worth a look."
+
+
+def _no_choice(result: Analysis) -> str:
+    settings, data = result.clustering.settings, result.clustering.dataset
+    if settings.size_max and (result.k - 1) * settings.size_max < data.n_used and result.k > 1:
+        return f"k = {result.k} is the fewest clusters that the limit on size allows."
+    if settings.size_min and (result.k + 1) * settings.size_min > data.n_used:
+        return f"k = {result.k} is the most clusters that the limit on size allows."
+    return f"The data leaves no choice but k = {result.k}."
 
 
 def truth(result: Analysis) -> str:

@@ -16,7 +16,13 @@ from kmeld.tables.numbers import looks_like_number
 from kmeld.tables.table import Expected, Style, Table
 from kmeld.tables.wording import counted
 
-_HEADING = re.compile(r"(?i)(items?|products?)(\(s\)|[ _]?\d*)")
+_LONGEST_PREAMBLE = 12
+_HEADING = re.compile(
+    r"(?i)(\w+[ _])?(item|product|article|sku|tag|basket|place|state|region|code|col|column|v)"
+    r"(s|\(s\))?([ _]?(\d{1,4}|id|name|list|description)s?)?"
+)
+_NUMBERED = re.compile(r"(?i)(?:item|product)[ _]?(\d{1,4})")
+_DETAIL = re.compile(r"(?i)#|[^:]+:(\s|$)|.*\b(export|exported|generated|report|created)\b")
 
 
 def are_baskets(sample: Sequence[Record]) -> bool:
@@ -54,14 +60,7 @@ def basket_table(
     expected: Expected,
 ) -> Table:
     records = [r for r in records if any(map(str.strip, r.cells)) and r.cells[0][:3] != "```"]
-    notes = []
-    if title := _title(records):
-        records = records[title:]
-        notes.append(f"Passed over {counted(title, word)} above the baskets.")
-    if records and _has_header(records[0], options):
-        last = max(int(options.header or 0), records[0].line)
-        records = [record for record in records if record.line > last]
-        notes.append(f"Took {word} {last} for a header (see --header).")
+    records, notes = _without_preamble(records, word, options)
     if not records:
         raise InputError(f"{name} has no baskets. Give a line of items for each.")
     # Joined and split again, since Polars takes strings from Python far faster than lists.
@@ -89,24 +88,50 @@ def basket_table(
     )
 
 
-def _title(records: Sequence[Record]) -> int:
-    """How many records are a title: a few above the only gap, sharing nothing with the rest."""
-    gaps = [i for i, (a, b) in enumerate(pairwise(records[:1000]), start=1) if b.line > a.line + 1]
-    if len(gaps) != 1 or gaps[0] > 5:
-        return 0
-    above = {cell for record in records[: gaps[0]] for cell in record.filled}
-    return gaps[0] if all(above.isdisjoint(r.filled) for r in records[gaps[0] :]) else 0
+def _without_preamble(
+    records: Sequence[Record], word: str, options: Options
+) -> tuple[Sequence[Record], list[str]]:
+    """The baskets below any title, export details and header, and notes on what was left out."""
+    if options.header is False or not records:
+        return records, []
+    if options.header is not None and options.header is not True:
+        kept = [record for record in records if record.line > options.header]
+        return kept, [f"Took {word} {options.header} for a header (see --header)."]
+    # How many of the first few records share no cell with those further down.
+    first = range(min(len(records), _LONGEST_PREAMBLE))
+    strangers = next((i for i in first if _recur(records[i].filled, records[i + 1 :])), 0)
+    gaps = [b.line > a.line + 1 for a, b in pairwise(records[:1000])]
+    has_few_gaps = sum(gaps[strangers:]) <= len(gaps) // 10
+    ends = [
+        (gaps[i] and has_few_gaps) or _DETAIL.match(records[i].filled[0]) for i in range(strangers)
+    ]
+    title = max((i for i, is_end in enumerate(ends, start=1) if is_end), default=0)
+    notes = [f"Passed over {counted(title, word)} above the baskets."] if title else []
+    top, rest = records[title], records[title + 1 :]
+    if options.header or _is_header(top, rest):
+        return rest, [*notes, f"Took {word} {top.line} for a header (see --header)."]
+    if title < strangers:
+        notes.append(
+            f"Took {word} {top.line} for a basket, though no other has its items. If it is a "
+            f"heading, pass --header {records[strangers - 1].line}."
+        )
+    return records[title:], notes
 
 
-def _has_header(top: Record, options: Options) -> bool:
-    if options.header is not None:
-        return bool(options.header)
+def _recur(cells: Sequence[str], records: Sequence[Record]) -> bool:
+    wanted = set(cells)
+    return any(not wanted.isdisjoint(record.filled) for record in records)
+
+
+def _is_header(top: Record, rest: Sequence[Record]) -> bool:
+    headings = top.filled[1:] or top.filled
+    if rest and all(map(_HEADING.fullmatch, headings)) and not _recur(headings, rest):
+        return True
     # Items may themselves be called item1 and item2, but then the first row's are not all in order.
-    headings = top.filled[1:]
-    numbers = [int("0" + re.sub(r"\D", "", cell)) for cell in headings]
-    is_first = headings[:1] == ["items"] or top.filled[0].lower() in ("item(s)", "name", "id")
-    is_long = len(numbers) >= 8 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
-    return bool(headings) and all(map(_HEADING.fullmatch, headings)) and (is_first or is_long)
+    numbered = [_NUMBERED.fullmatch(cell) for cell in top.filled[1:]]
+    numbers = [int(match[1]) for match in numbered if match]
+    is_in_order = bool(numbers) and numbers == list(range(numbers[0], numbers[0] + len(numbered)))
+    return is_in_order and (len(numbers) >= 8 or top.filled[0].lower() in ("item(s)", "name", "id"))
 
 
 def _is_named(first: pl.Series, rest: pl.Series, options: Options, expected: Expected) -> bool:

@@ -56,7 +56,8 @@ class Terms:
         if not keep_common and n >= 20 and reach(rarer) >= 0.9 * reach(kept):
             kept = rarer
         kept = kept.sort(count, term, descending=[True, False]).head(MOST_TERMS).sort(term)
-        idf = np.log((1 + n) / (1 + kept["count"].to_numpy())) + 1
+        # Without the 1 that scikit-learn adds, which lets common words blur the topics.
+        idf = np.log((1 + n) / kept["count"].to_numpy())
         return cls(list(columns), weighting, kept["term"].to_list(), idf.tolist())
 
     @property
