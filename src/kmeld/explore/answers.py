@@ -22,7 +22,7 @@ class Question(NamedTuple):
     check: Check
 
     def about_scene(self, answer: Callable[[Scene], Any]) -> Any:
-        view, on_screen = View.parse(self.given["view"]), self.shown.get("episode")
+        view, on_screen = View.parse(self.given.get("view")), self.shown.get("episode")
         with self.tab.scene(view, on_screen, self.check) as scene:
             return answer(scene)
 
@@ -56,7 +56,7 @@ def answer(name: str, question: Question) -> Any:
 def _show(scene: Scene, question: Question) -> dict[str, Any]:
     view, frame, shown = scene.view, scene.frame, question.shown
     plain = scene.episode.plain
-    is_new = shown.get("episode") != scene.episode.id or shown.get("axes") != list(view.axes)
+    is_new = shown.get("episode") != scene.episode.id or shown.get("axes") != list(scene.axes)
     return {
         "view": asdict(view)
         | {

@@ -89,7 +89,7 @@ def _scatter(scene: Scene, check: Check) -> tuple[views.Scatter, list[str], pl.D
         view = view._replace(points=points)
 
     # Trails join the steps that were drawn, and the first few, in which centres move most.
-    trail = episode.trails.setdefault(scene.view.axes, {})
+    trail = episode.trails.setdefault(scene.axes, {})
     position = scene.view.position if episode.walk else 0
     trail[position] = _places_of(view, scene)
     for step in set(range(min(position, EARLY_STEPS))) - trail.keys():
@@ -108,7 +108,7 @@ def _scatter(scene: Scene, check: Check) -> tuple[views.Scatter, list[str], pl.D
 
 
 def _points(scene: Scene) -> views.Scatter:
-    clustering, axes = scene.result.clustering, list(scene.view.axes)
+    clustering, axes = scene.result.clustering, list(scene.axes)
     if not axes:
         return views.projected(clustering, scene.drawn, scene.study.projection)
     view = views.by_columns(clustering, scene.drawn, axes)

@@ -3,10 +3,13 @@
 from typing import Any
 
 from kmeld.analysis import verdict
+from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.places import ColumnPlaces
 from kmeld.charts.choropleth import blank_map
 from kmeld.charts.theme import to_spec
 from kmeld.explore.scene import Scene
+from kmeld.tables.roles import has_few
+from kmeld.tables.statistics import ColumnStatistics
 
 SLIDER_K = 30
 MOST_LISTED = 500
@@ -17,6 +20,7 @@ def outline(scene: Scene) -> dict[str, Any]:
     study, data = scene.study, scene.study.dataset
     places = study.as_given.places(scene.result.clustering)
     named, treatments = data.named, data.preparation.treatments
+    described = list(zip(treatments, data.statistics, strict=True))
     aside = (named.truth, named.weight, named.place)
     has_choice = data.kind in ("table", "text") and len(treatments) <= MOST_LISTED
     swaps = []
@@ -42,20 +46,34 @@ def outline(scene: Scene) -> dict[str, Any]:
                 "name": each.column,
                 "used": each.used,
                 "note": each.action,
-                "fixed": each.column in aside or each.role not in _CHOOSABLE,
+                "fixed": each.column in aside
+                or not (each.used or each.role in _CHOOSABLE or column.content == "number"),
             }
-            for each in treatments
+            for each, column in described
             if has_choice
         ],
         "classes": [
             each.column
-            for each in treatments[:MOST_LISTED]
-            if each.role == "category" or each.column == named.truth
+            for each, column in described[:MOST_LISTED]
+            if each.role == "category" or each.column == named.truth or _could_be_classes(column)
         ],
         "axes": data.features[:MOST_LISTED] if data.kind in ("table", "baskets") else [],
-        "example": data.row_names[int(data.positions[data.n_used // 2])],
+        "searchHint": _search_hint(data),
         "notes": [*data.notes, *data.preparation.account(), *(places.notes() if places else ())],
         "map": places and to_spec(blank_map(places.location)),
         "isByColumn": isinstance(places, ColumnPlaces),
         "swaps": swaps,
     }
+
+
+def _could_be_classes(column: ColumnStatistics) -> bool:
+    return column.is_whole and has_few(column, 30)
+
+
+def _search_hint(data: Dataset) -> str:
+    if data.documents is not None:
+        return "Find a document by its words"
+    example: str = data.row_names[int(data.positions[data.n_used // 2])]
+    if example.isdecimal():
+        return f"Find a row by {data.name_column}"
+    return f"Find a row, such as {example}"

@@ -31,6 +31,10 @@ class Scene:
         return self.episode.study
 
     @property
+    def axes(self) -> tuple[str, ...]:
+        return self.view.axes or ()
+
+    @property
     def is_start(self) -> bool:
         return self.frame.labels is None
 

@@ -81,6 +81,8 @@ class Tab:
             key = (origin.id, position)
             episode = self._episodes.obtain(key, lambda: origin.improved(position, check))
             frame = episode.outlook
-        axes = view.axes if set(view.axes) <= set(study.dataset.features) else ()
+        axes, features = view.axes, study.dataset.features
+        if axes is None or not set(axes) <= set(features):
+            axes = features if len(features) == 2 else ()
         view = replace(view, setup=setup, k=k, position=position, axes=axes)
         return Scene(view, episode, frame, origin)

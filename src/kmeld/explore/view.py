@@ -44,21 +44,24 @@ class View:
     position: int = 0  # steps taken from the start
     improved: bool = False
     swaps: tuple[int, ...] = ()  # which of the suspected swaps to correct
-    axes: tuple[str, ...] = ()  # two features; none for the projection
+    axes: tuple[str, ...] | None = None  # two features, or () for the projection; None: either
 
     @classmethod
-    def parse(cls, given: dict[str, Any]) -> View:
-        setup, start = given.get("setup"), given.get("start")
-        return cls(
-            str(given["source"]),
-            setup and Setup(**setup | {"columns": tuple(map(str, setup["columns"]))}),
-            given.get("k"),
-            start and Start(**start),
-            given.get("position", 0),
-            bool(given.get("improved")),
-            tuple(map(int, given.get("swaps", ()))),
-            tuple(map(str, given.get("axes", ()))),
-        )
+    def parse(cls, given: Any) -> View:
+        try:
+            setup, start, axes = given.get("setup"), given.get("start"), given.get("axes")
+            return cls(
+                str(given["source"]),
+                setup and Setup(**setup | {"columns": tuple(map(str, setup["columns"]))}),
+                given.get("k"),
+                start and Start(**start),
+                given.get("position", 0),
+                bool(given.get("improved")),
+                tuple(given.get("swaps", ())),
+                None if axes is None else tuple(map(str, axes)),
+            )
+        except (AttributeError, KeyError, TypeError):
+            raise InputError("The request does not say what to show. Reload the page.") from None
 
     def __post_init__(self) -> None:
         check_count("position", self.position, least=0)

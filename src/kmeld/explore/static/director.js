@@ -105,7 +105,9 @@ class Director {
   }
 
   #tell(event) {
-    return this.shown || event === "failure" ? this.on[event].map((each) => each(this.shown, this.study)) : [];
+    return this.shown || event === "failure"
+      ? this.on[event].map((each) => each(this.shown, this.study))
+      : [];
   }
 }
 

@@ -22,10 +22,19 @@ function inspect(next) {
 }
 
 function mark() {
-  [...find("#clusters").children].forEach((card, at) => card.classList.toggle("selected", at === subject?.cluster));
+  [...find("#clusters").children].forEach((card, at) =>
+    card.classList.toggle("selected", at === subject?.cluster),
+  );
 }
 
-const rowItems = (rows) => rows.map(({ row, name }) => element("li", "", button("", () => inspect({ row }), name)));
+const rowItems = (rows) =>
+  rows.map(({ row, name }) =>
+    element(
+      "li",
+      "",
+      button("", () => inspect({ row }), name),
+    ),
+  );
 
 function barTable(bars) {
   if (!bars?.length) return "";
@@ -33,9 +42,23 @@ function barTable(bars) {
     const bar = element("span", length < 0 ? "low" : "high");
     bar.style.setProperty("--length", Math.abs(length));
     const heading = Object.assign(element("th", "", name), { scope: "row", title: name });
-    return element("tr", "", heading, element("td", "track", bar), element("td", "number", value), element("td", "number overall", overall));
+    return element(
+      "tr",
+      "",
+      heading,
+      element("td", "track", bar),
+      element("td", "number", value),
+      element("td", "number overall", overall),
+    );
   });
-  const head = element("tr", "", element("td", ""), element("td", ""), element("th", "number", "Here"), element("th", "number", "Overall"));
+  const head = element(
+    "tr",
+    "",
+    element("td", ""),
+    element("td", ""),
+    element("th", "number", "Here"),
+    element("th", "number", "Overall"),
+  );
   return element("table", "bars", element("thead", "", head), ...rows);
 }
 
@@ -44,15 +67,29 @@ function nameField(cluster, name) {
   field.addEventListener("focus", () => field.select());
   field.addEventListener("change", async () => {
     field.blur();
-    await ask("rename", { ...director.context, cluster, name: field.value }).then(() => director.go({}), showError);
+    await ask("rename", { ...director.context, cluster, name: field.value }).then(
+      () => director.go({}),
+      (error) => {
+        field.value = name;
+        showError(error);
+      },
+    );
   });
   return element("label", "name", element("span", "caption", "Name (type to rename)"), field);
 }
 
 async function clusterParts({ cluster, count }, { clusters, status }, { noun }) {
   const { name, size } = clusters[cluster];
-  if (status.cost === null) return [element("h2", "", name), element("p", "caption", `It has no ${noun}s yet. Press Step or Run.`)];
-  const { description, bars, members, hasMore } = await details.ask("cluster", { ...director.context, cluster, count });
+  if (status.cost === null)
+    return [
+      element("h2", "", name),
+      element("p", "caption", `It has no ${noun}s yet. Press Step or Run.`),
+    ];
+  const { description, bars, members, hasMore } = await details.ask("cluster", {
+    ...director.context,
+    cluster,
+    count,
+  });
   return [
     nameField(cluster, name),
     element("p", "", description),
@@ -66,24 +103,56 @@ async function clusterParts({ cluster, count }, { clusters, status }, { noun }) 
 async function rowParts({ row }, { clusters }) {
   const found = await details.ask("row", { ...director.context, row });
   const { cluster } = found;
-  const home = cluster === null ? ["It has no cluster yet."] : ["In ", element("span", "swatch"), button("link", () => inspect({ cluster }), clusters[cluster].name)];
+  const home =
+    cluster === null
+      ? ["It has no cluster yet."]
+      : [
+          "In ",
+          element("span", "swatch"),
+          button("link", () => inspect({ cluster }), clusters[cluster].name),
+        ];
   const map = element("div", "");
   if (found.map) {
-    const [picture, scale, [values]] = [kit.addMap(map), kit.colorScale(found.scale), kit.unpack(found.map)];
-    if (found.areFlags) picture.fill((at) => scale(values[at]), (at) => (values[at] ? "present" : "absent"));
+    const [picture, scale, [values]] = [
+      kit.addMap(map),
+      kit.colorScale(found.scale),
+      kit.unpack(found.map),
+    ];
+    if (found.areFlags)
+      picture.fill(
+        (at) => scale(values[at]),
+        (at) => (values[at] ? "present" : "absent"),
+      );
     else picture.paint(values, scale);
-    map.append(found.areFlags ? element("p", "caption", `Present in ${counted(values.filter(Boolean).length, "place")}.`) : legend(scale));
+    map.append(
+      found.areFlags
+        ? element("p", "caption", `Present in ${counted(values.filter(Boolean).length, "place")}.`)
+        : legend(scale),
+    );
   } else if (found.place >= 0) {
-    kit.addMap(map).fill((at) => (at === found.place ? (clusters[cluster]?.color ?? "black") : null), () => "");
+    kit.addMap(map).fill(
+      (at) => (at === found.place ? (clusters[cluster]?.color ?? "black") : null),
+      () => "",
+    );
   }
   subject.color = clusters[cluster]?.color;
-  return [element("h2", "", found.name), element("p", "", ...home), map, barTable(found.bars), element("p", "document", found.text ?? "")];
+  return [
+    element("h2", "", found.name),
+    element("p", "", ...home),
+    map,
+    barTable(found.bars),
+    element("p", "document", found.text ?? ""),
+  ];
 }
 
 async function refresh() {
   details.abandon();
   if (!subject) return;
-  const parts = await ("row" in subject ? rowParts : clusterParts)(subject, director.shown, director.study);
+  const parts = await ("row" in subject ? rowParts : clusterParts)(
+    subject,
+    director.shown,
+    director.study,
+  );
   if (document.activeElement.id === "name") return;
   body.style.setProperty("--color", subject.color ?? "var(--muted)");
   body.replaceChildren(...parts);
@@ -95,7 +164,7 @@ director.on.draw.push((shown, study) => {
   body.inert = true;
   if (shown.study) {
     find("#search").value = "";
-    find("#search").placeholder = `Find a ${study.noun}, such as ${study.example}`;
+    find("#search").placeholder = study.searchHint;
     return inspect(null);
   }
   if (!subject || "row" in subject) return;
@@ -113,7 +182,9 @@ async function search() {
   const text = find("#search").value.trim();
   searches.abandon();
   const rows = text ? await searches.ask("search", { ...director.context, text }) : [];
-  matches.replaceChildren(...(rows.length ? rowItems(rows) : [element("li", "", "Nothing has that name.")]));
+  matches.replaceChildren(
+    ...(rows.length ? rowItems(rows) : [element("li", "", "Nothing has that name.")]),
+  );
   matches.hidden = !text;
 }
 find("#search").addEventListener("input", () => (searching = search().catch(showError)));
@@ -122,4 +193,7 @@ find("#search").addEventListener("keydown", async ({ key }) => {
   await searching;
   if (!matches.hidden) matches.querySelector("button")?.click();
 });
-addEventListener("pointerdown", ({ target }) => target.closest("#finder") || (matches.hidden = true));
+addEventListener(
+  "pointerdown",
+  ({ target }) => target.closest("#finder") || (matches.hidden = true),
+);

@@ -21,7 +21,10 @@ function welcome() {
   find("#welcome").hidden = false;
   find("#return").hidden = !director.shown;
   if (!director.shown) return;
-  Object.assign(find("#return a"), { href: `#${director.shown.view.source}`, textContent: `← Back to ${director.study.name}` });
+  Object.assign(find("#return a"), {
+    href: `#${director.shown.view.source}`,
+    textContent: `← Back to ${director.study.name}`,
+  });
 }
 
 function route() {
@@ -34,14 +37,20 @@ function route() {
 
 async function open(words, path, query, body) {
   clearError();
-  const sent = openings.send((signal) => request(`${path}?${new URLSearchParams(query)}`, { method: "POST", body, signal }));
+  const sent = openings.send((signal) =>
+    request(`${path}?${new URLSearchParams(query)}`, { method: "POST", body, signal }),
+  );
   await busy(words, sent).then(({ source }) => (location.hash = source), showError);
 }
 
 function upload(file) {
   if (!file) return;
   if (file.size > largestUpload) {
-    return showError(new Error(`${file.name} is over the ${largestUpload / 1e6} MB limit on uploads. Run "kmeld explore FILE" instead.`));
+    return showError(
+      new Error(
+        `${file.name} is over the ${largestUpload / 1e6} MB limit on uploads. Run "kmeld explore FILE" instead.`,
+      ),
+    );
   }
   lastFile = file;
   Object.assign(find("#reread"), { hidden: false, textContent: `Read ${file.name} again` });
@@ -49,12 +58,22 @@ function upload(file) {
   // A folder, or a file that has changed since it was chosen, fails here and not as a lost server.
   file.arrayBuffer().then(
     (bytes) => open(`Reading ${file.name}`, "upload", query, bytes),
-    () => showError(new Error(`Cannot read ${file.name}. Choose it again; for a folder, run "kmeld explore FOLDER".`)),
+    () =>
+      showError(
+        new Error(
+          `Cannot read ${file.name}. Choose it again; for a folder, run "kmeld explore FOLDER".`,
+        ),
+      ),
   );
 }
 
 for (const { name, title, about } of demos) {
-  const card = button("card", () => open(`Opening ${title}`, "demo", { name }), element("b", "", title), element("span", "caption", about));
+  const card = button(
+    "card",
+    () => open(`Opening ${title}`, "demo", { name }),
+    element("b", "", title),
+    element("span", "caption", about),
+  );
   find("#demos").append(card);
 }
 find("#file").addEventListener("change", ({ target }) => {

@@ -3,7 +3,8 @@
 import { element } from "./mapgrid.js";
 
 export const find = (selector) => document.querySelector(selector);
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun) =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 export function button(className, onClick, ...children) {
   const made = element("button", className, ...children);
@@ -41,7 +42,10 @@ export async function busy(words, promise) {
   };
   const timers = [
     setTimeout(say(`${words}…`), 400),
-    setTimeout(say(`${words}… Large data takes a while, and so does kmeld's first run on a computer.`), 5000),
+    setTimeout(
+      say(`${words}… Large data takes a while, and so does kmeld's first run on a computer.`),
+      5000,
+    ),
   ];
   waits.add(wait);
   try {

@@ -15,7 +15,9 @@ export async function request(path, options = {}) {
   find("#lost").hidden = !isLost;
   if (isLost) throw new DOMException("The server is gone.", "LostError");
   if (!response.ok) throw new Error((await response.json()).error);
-  return response.headers.get("content-type") === "application/json" ? response.json() : response.blob();
+  return response.headers.get("content-type") === "application/json"
+    ? response.json()
+    : response.blob();
 }
 
 export const ask = (question, given, signal) =>
@@ -44,4 +46,6 @@ export class Channel {
 }
 
 setInterval(() => request("hello").catch(() => {}), HEARTBEAT_MILLISECONDS);
-addEventListener("pagehide", () => fetch(`api/${tab}/close`, { method: "POST", keepalive: true }).catch(() => {}));
+addEventListener("pagehide", () =>
+  fetch(`api/${tab}/close`, { method: "POST", keepalive: true }).catch(() => {}),
+);

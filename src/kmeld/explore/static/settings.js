@@ -7,7 +7,10 @@ import { button, find, setText, showError } from "./page.js";
 import { Channel } from "./server.js";
 
 const LIMITS = ["size_min", "size_max"];
-const WITHOUT_COLUMNS = { baskets: "Each row is a list of items, and all items are in use.", embeddings: "The embedding is used as it is." };
+const WITHOUT_COLUMNS = {
+  baskets: "Each row is a list of items, and all items are in use.",
+  embeddings: "The embedding is used as it is.",
+};
 const [slider, curve] = [find("#k"), find("#curve")];
 const curves = new Channel();
 let [curveOf, source, filledFor] = [];
@@ -16,7 +19,13 @@ const changeSetup = (changes) => reconsider({ setup: { ...director.wanted.setup,
 const boxes = () => [...find("#columns").querySelectorAll("input")];
 
 function columnBox({ name }) {
-  return element("label", "", Object.assign(element("input", ""), { type: "checkbox", value: name }), " ", name);
+  return element(
+    "label",
+    "",
+    Object.assign(element("input", ""), { type: "checkbox", value: name }),
+    " ",
+    name,
+  );
 }
 
 function layOut({ view }, study) {
@@ -25,10 +34,16 @@ function layOut({ view }, study) {
     // Uniform starts make maps grow out of noise, but lie far from rows that are mostly zeros.
     const usual = study.kind === "text" || study.kind === "embeddings" ? "random" : "uniform";
     find("#start").value = study.init === "k-means++" ? usual : study.init;
-    const reason = WITHOUT_COLUMNS[study.kind] ?? "There are too many to list. Choose some with --columns.";
-    find("#columns div").replaceChildren(...(study.columns.length ? study.columns.map(columnBox) : [element("p", "caption", reason)]));
+    const reason =
+      WITHOUT_COLUMNS[study.kind] ?? "There are too many to list. Choose some with --columns.";
+    find("#columns div").replaceChildren(
+      ...(study.columns.length ? study.columns.map(columnBox) : [element("p", "caption", reason)]),
+    );
   }
-  find("#truth").replaceChildren(new Option("nothing", ""), ...study.classes.map((name) => new Option(name, name)));
+  find("#truth").replaceChildren(
+    new Option("nothing", ""),
+    ...study.classes.map((name) => new Option(name, name)),
+  );
   find("#notes").replaceChildren(...study.notes.map((note) => element("li", "", note)));
   curve.hidden = true;
   find("#curve-note").textContent = "Trying other numbers of clusters…";
@@ -58,8 +73,14 @@ async function showCurve({ view }, study) {
   const { spec, pick } = await curves.ask("curve", director.context);
   curve.hidden = false;
   await curve.show(spec);
-  const suggestion = pick === view.k ? `${pick} is kmeld's pick.` : button("link", () => showBest(pick), `Go to kmeld's pick, ${pick}.`);
-  find("#curve-note").replaceChildren("The cost for each k: look for the bend, and click to switch. ", suggestion);
+  const suggestion =
+    pick === view.k
+      ? `${pick} is kmeld's pick.`
+      : button("link", () => showBest(pick), `Go to kmeld's pick, ${pick}.`);
+  find("#curve-note").replaceChildren(
+    "The cost for each k: look for the bend, and click to switch. ",
+    suggestion,
+  );
 }
 
 function showBest(k) {
@@ -93,16 +114,26 @@ setPace();
 whenChanged("#start", "change", actions.reset);
 whenChanged("#metric", "change", ({ value }) => changeSetup({ metric: value }));
 whenChanged("#truth", "change", ({ value }) => changeSetup({ truth: value || null }));
-for (const limit of LIMITS) whenChanged(`#${limit}`, "change", ({ value }) => changeSetup({ [limit]: value ? Number(value) : null }));
+for (const limit of LIMITS)
+  whenChanged(`#${limit}`, "change", ({ value }) =>
+    changeSetup({ [limit]: value ? Number(value) : null }),
+  );
 whenChanged("#columns", "change", (box) => {
-  const columns = boxes().filter((each) => each.checked).map((each) => each.value);
-  if (columns.length) return reconsider({ setup: { ...director.wanted.setup, columns }, swaps: [] });
+  const columns = boxes()
+    .filter((each) => each.checked)
+    .map((each) => each.value);
+  if (columns.length)
+    return reconsider({ setup: { ...director.wanted.setup, columns }, swaps: [] });
   box.checked = true;
   showError(new Error("At least one column must stay in use. Tick another first."));
 });
 
 curve.addEventListener("click", async ({ clientX }) => {
   const view = await curve.view;
-  const x = clientX - curve.querySelector("svg").getBoundingClientRect().left - view.origin()[0] - view.padding().left;
+  const x =
+    clientX -
+    curve.querySelector("svg").getBoundingClientRect().left -
+    view.origin()[0] -
+    view.padding().left;
   showBest(Math.round(view.scale("x").invert(x)));
 });

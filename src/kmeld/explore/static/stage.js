@@ -6,7 +6,7 @@ import { button, counted, find, setText, showError } from "./page.js";
 import { Channel } from "./server.js";
 
 /** A card's measures in pixels, apart from its map. */
-const CARD = { gap: 8, text: 78, sides: 22, narrowest: 150 };
+const CARD = { gap: 8, text: 78, sides: 22, narrowest: 125 };
 const descriptions = new Channel();
 let [cards, placeMap, scale] = [[], null, null];
 /** The study's maps, if it has any. */
@@ -17,9 +17,24 @@ const select = (cluster) => dispatchEvent(new CustomEvent("inspect", { detail: {
 
 function swapNotice({ labels }, number) {
   const choice = (words, value) =>
-    element("label", "", Object.assign(element("input", ""), { type: "radio", name: `swap-${number}`, value }), words);
-  const text = element("span", "", element("b", "", `${labels.join(" and ")} look swapped.`), " Each fits the other's neighbours better than its own.");
-  return element("div", "notice", text, element("fieldset", "map-switch", choice("As given", ""), choice("Corrected", number)));
+    element(
+      "label",
+      "",
+      Object.assign(element("input", ""), { type: "radio", name: `swap-${number}`, value }),
+      words,
+    );
+  const text = element(
+    "span",
+    "",
+    element("b", "", `${labels.join(" and ")} look swapped.`),
+    " Each fits the other's neighbours better than its own.",
+  );
+  return element(
+    "div",
+    "notice",
+    text,
+    element("fieldset", "map-switch", choice("As given", ""), choice("Corrected", number)),
+  );
 }
 
 async function layOut(study) {
@@ -40,8 +55,16 @@ async function layOut(study) {
 
 function addCard(study) {
   const number = cards.length;
-  const [name, size, description] = [element("b", ""), element("span", "map-size"), element("span", "map-description")];
-  const node = button("cluster", () => select(number), element("span", "cluster-title", element("span", "swatch"), name, size));
+  const [name, size, description] = [
+    element("b", ""),
+    element("span", "map-size"),
+    element("span", "map-description"),
+  ];
+  const node = button(
+    "cluster",
+    () => select(number),
+    element("span", "cluster-title", element("span", "swatch"), name, size),
+  );
   const picture = study.isByColumn ? kit.addMap(node) : null;
   picture?.outline(study.swaps.flatMap((swap) => swap.places));
   find("#clusters").appendChild(node).append(description);
@@ -51,16 +74,25 @@ function addCard(study) {
 /** Make the maps as large as lets them all be seen at once. */
 function fitMaps() {
   if (!cards[0]?.picture) return;
-  const [grid, stage, box] = [find("#clusters"), find("#stage"), cards[0].picture.svg.viewBox.baseVal];
+  const [grid, stage, box] = [
+    find("#clusters"),
+    find("#stage"),
+    cards[0].picture.svg.viewBox.baseVal,
+  ];
   const room = innerHeight - grid.getBoundingClientRect().top - stage.scrollTop - scrollY;
   const widthFor = (across) => {
     const height = room / Math.ceil(cards.length / across) - CARD.gap - CARD.text;
-    return Math.min((grid.clientWidth + CARD.gap) / across - CARD.gap, (height * box.width) / box.height + CARD.sides);
+    return Math.min(
+      (grid.clientWidth + CARD.gap) / across - CARD.gap,
+      (height * box.width) / box.height + CARD.sides,
+    );
   };
   const choices = cards.map((_, at) => at + 1);
   const best = choices.reduce((one, other) => (widthFor(other) > widthFor(one) ? other : one));
   const fits = widthFor(best) >= CARD.narrowest;
-  const across = fits ? best : Math.max(1, Math.floor(grid.clientWidth / (CARD.narrowest + CARD.gap)));
+  const across = fits
+    ? best
+    : Math.max(1, Math.floor(grid.clientWidth / (CARD.narrowest + CARD.gap)));
   grid.style.setProperty("--across", across);
   grid.style.setProperty("--map-width", fits ? `${widthFor(best) - CARD.sides}px` : "100%");
 }
@@ -88,8 +120,12 @@ function drawLegend({ maps }) {
 }
 
 function drawMaps({ maps, placeClusters, clusters }) {
-  placeMap?.fill((at) => clusters[placeClusters[at]]?.color, (at) => clusters[placeClusters[at]]?.name ?? "no cluster");
-  if (maps) kit.unpack(maps.centers).forEach((values, at) => cards[at].picture.paint(values, scale));
+  placeMap?.fill(
+    (at) => clusters[placeClusters[at]]?.color,
+    (at) => clusters[placeClusters[at]]?.name ?? "no cluster",
+  );
+  if (maps)
+    kit.unpack(maps.centers).forEach((values, at) => cards[at].picture.paint(values, scale));
 }
 
 director.on.draw.push(async (shown, study) => {
@@ -102,14 +138,20 @@ director.on.draw.push(async (shown, study) => {
   setText(find("#summary"), "");
   find("#cost").classList.toggle("empty", !shown.view.start);
   const charts = Object.entries(shown.charts);
-  await Promise.all(charts.map(([id, { spec, tables }]) => (spec ? find(`#${id}`).show(spec) : find(`#${id}`).update(tables))));
+  await Promise.all(
+    charts.map(([id, { spec, tables }]) =>
+      spec ? find(`#${id}`).show(spec) : find(`#${id}`).update(tables),
+    ),
+  );
   // For tests and the benchmark, which count what was really drawn.
   dispatchEvent(new CustomEvent("drawn", { detail: shown }));
 });
 
 director.on.change.push(() => {
   const { swaps, axes } = director.wanted;
-  find("#swaps").querySelectorAll("fieldset").forEach((choice, number) => (choice.elements[Number(swaps.includes(number))].checked = true));
+  find("#swaps")
+    .querySelectorAll("fieldset")
+    .forEach((choice, number) => (choice.elements[Number(swaps.includes(number))].checked = true));
   if (director.isRunning && find("#axes").matches(":focus-within")) return;
   [find("#across").value, find("#up").value] = [axes[0] ?? "", axes[1]];
   find("#up").hidden = !axes.length;
@@ -119,7 +161,9 @@ director.on.rest.push(async ({ status }) => {
   if (status.cost === null) return;
   const answer = await descriptions.ask("describe", director.context).catch(showError);
   if (!answer) return;
-  answer.descriptions.forEach((line, at) => (cards[at].description.textContent = cards[at].node.title = line));
+  answer.descriptions.forEach(
+    (line, at) => (cards[at].description.textContent = cards[at].node.title = line),
+  );
   find("#summary").textContent = answer.summary;
 });
 
@@ -141,7 +185,10 @@ for (const chart of [find("#scatter"), find("#profile")]) {
     const view = await chart.view;
     if (watched.has(view)) return;
     watched.add(view);
-    view.addEventListener("click", (_, item) => Number.isInteger(item?.datum?.cluster) && select(item.datum.cluster));
+    view.addEventListener(
+      "click",
+      (_, item) => Number.isInteger(item?.datum?.cluster) && select(item.datum.cluster),
+    );
   });
 }
 
