@@ -134,7 +134,10 @@ def first_bytes(path: Path) -> bytes:
 def _files_at(path: Path) -> tuple[Path, list[Path]]:
     """The folder that holds them all, and the files in the order of their names and numbers."""
     if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
-        root, found = path, [each for each in path.rglob("*") if each.suffix in _SUFFIXES]
+        inside = list(path.rglob("*"))
+        root, found = path, [each for each in inside if each.suffix in _SUFFIXES]
+        if sum(each.suffix in (".txt", ".md", ".html") for each in inside) > 2 * len(found):
+            return root, []  # a folder of documents
     elif os.path.exists(path) or not glob.has_magic(str(path)):  # noqa: PTH110
         return path.parent, [path] if first_bytes(path).startswith(PARQUET) else []
     else:
