@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -22,7 +22,8 @@ from kmeld.errors import InputError
 from kmeld.options import DecimalMark, Options
 from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Items, Numbers, Vectors
-from kmeld.tables.preparation import Preparation, Treatment
+from kmeld.tables.parsing import LARGEST
+from kmeld.tables.preparation import Kind, Preparation, Treatment
 from kmeld.tables.reading import contents, read
 from kmeld.tables.table import Expected, Table, unused_name
 from kmeld.tables.writing import Beside, whole_file, write_table
@@ -169,7 +170,14 @@ class Model:
             return cls._from_content(content)
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        except (
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            OverflowError,
+            RecursionError,
+        ) as error:
             raise InputError(
                 f"{path} is not a kmeld model, or is damaged. Give the model.json that "
                 "`kmeld cluster` wrote."
@@ -185,24 +193,39 @@ class Model:
         if (
             not all(map(_is_sound, encoders))
             or centers.shape[1:] != (len(preparation.features),)
-            or not np.isfinite(centers).all()
+            or not np.abs(centers).max() < LARGEST
+            or not all(_is_of(str, name) for name in (*names, *(t.column for t in treatments)))
+            or not _is_of(Kind, content["kind"])
+            or not _is_of(DecimalMark, content["decimal"])
             or len(names) not in (0, len(centers))
-            or content["metric"] not in get_args(MetricName)
+            or not _is_of(MetricName, content["metric"])
         ):
             raise ValueError("the parts of the model do not fit together")
         return cls(preparation, centers, content["metric"], names, content["decimal"])
 
 
 def _is_sound(encoder: object) -> bool:
-    """Whether its lists are of one length, with distinct names and finite numbers."""
-    lists = {key: value for key, value in vars(encoder).items() if isinstance(value, list)}
+    """Whether its fields are of their types, and its lists of one length with distinct names."""
+    fields, types = vars(encoder), get_type_hints(type(encoder))
+    if not all(_is_of(types[key], value) for key, value in fields.items()):
+        return False
+    lists = {key: value for key, value in fields.items() if isinstance(value, list)}
+    names = [lists[key] for key in ("columns", "levels", "items", "terms") if key in lists]
     if "terms" in lists:
         del lists["columns"]  # joined into one document
-    names = [lists.pop(key) for key in ("columns", "levels", "items", "terms") if key in lists]
     return (
-        len({len(each) for each in (*names, *lists.values())}) <= 1
-        and all(
-            len({name for name in each if isinstance(name, str)}) == len(each) for each in names
-        )
-        and all(math.isfinite(number) for each in lists.values() for number in each)
+        len({len(each) for each in lists.values()}) <= 1
+        and all(0 < len(set(each)) == len(each) for each in names)
+        and all(number > 0 for key in ("scale", "idf") for number in lists.get(key, ()))
+        and 0 < fields.get("width", 1) < 2**24
     )
+
+
+def _is_of(kind: Any, value: Any) -> bool:
+    if get_origin(kind) is Literal:
+        return value in get_args(kind)
+    if get_origin(kind) is Sequence:
+        return isinstance(value, list) and all(_is_of(get_args(kind)[0], each) for each in value)
+    if kind is float:
+        return isinstance(value, int | float) and abs(value) < LARGEST
+    return type(value) is kind

@@ -12,7 +12,6 @@ from kmeld.engine.run import Run
 from kmeld.kernels.joining import join_cheapest
 
 
-
 def breathe(run: Run, depth: int, stop: Stop, noise: float, random: np.random.Generator) -> None:
     """Add `depth` retired centres, iterate until `stop`, and join as many pairs.
 
