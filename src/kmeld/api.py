@@ -42,7 +42,8 @@ class Result(Analysis):
         """Write the report: one file, which needs no network."""
         check_not_input(Path(path), self.clustering.dataset.table.path)
         with whole_file(Path(path)) as partial:
-            partial.write_text(self.html(), encoding="utf-8")
+            # A file name that the locale could not decode is written as the bytes it was.
+            partial.write_text(self.html(), encoding="utf-8", errors="surrogateescape")
         return Path(path)
 
     def _repr_html_(self) -> str:

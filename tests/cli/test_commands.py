@@ -3,27 +3,10 @@ import json
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import polars as pl
 import pytest
-
-from kmeld.cli.main import main
-
-SMALL = "name,x,y\na,1,1.5\nb,2,1\nc,30,31\nd,32,30\ne,31,33\n"
-
-
-@pytest.fixture
-def kmeld(capsys, tmp_path, monkeypatch):
-    """Runs the command in a scratch folder: (exit status, output, errors)."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "small.csv").write_text(SMALL)
-
-    def run(*arguments):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -95,7 +78,7 @@ def test_default_folder_and_account_of_the_columns(kmeld, tmp_path):
 
 
 def test_standard_input_and_other_outputs(summary, kmeld, monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SMALL.encode())))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("small.csv").read_bytes())))
     assert summary("-", "-k", 2, "--out-format", "parquet")["sizes"] == [3, 2]
     status, out, _ = kmeld("assign", "out/model.json", "out/clustered.parquet")
     rows = pl.read_csv(out.encode())
@@ -117,11 +100,12 @@ def test_standard_input_and_other_outputs(summary, kmeld, monkeypatch):
     ],
 )
 def test_bad_input_gives_one_line_and_status_2(kmeld, tmp_path, arguments, cause):
-    (tmp_path / "centers.csv").write_text(SMALL)
+    small = (tmp_path / "small.csv").read_text()
+    (tmp_path / "centers.csv").write_text(small)
     status, out, errors = kmeld(*arguments)
     assert (status, out, errors.count("\n")) == (2, "", 1)
     assert cause in errors
-    assert [path.read_text() for path in tmp_path.iterdir()] == [SMALL, SMALL]
+    assert [path.read_text() for path in tmp_path.iterdir()] == [small, small]
 
 
 def test_interruption_gives_status_130(kmeld, monkeypatch):

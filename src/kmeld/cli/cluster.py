@@ -54,7 +54,7 @@ def run(
     from kmeld.analysis.pipeline import open_dataset
     from kmeld.api import analyse
     from kmeld.cli.summary import print_summary, progress_display
-    from kmeld.tables.writing import check_fits_format, check_not_input, write_frame
+    from kmeld.tables.writing import check_fits_format, check_not_input, whole_set, write_frame
 
     announce_compiling()
     with progress_display() as progress:
@@ -75,11 +75,12 @@ def run(
         result = analyse(dataset, progress)
         progress("Writing", 0, None)
         clustering = result.clustering
-        escapes = clustering.output.write(rows, progress)
-        write_frame(clustering.centers, centers, dataset.table.style)
-        clustering.model.save(model)
-        if report:
-            result.report(page)
+        with whole_set(out) as folder:
+            escapes = clustering.output.write(folder / rows.name, progress)
+            write_frame(clustering.centers, folder / centers.name, dataset.table.style)
+            clustering.model.save(folder / model.name)
+            if report:
+                result.report(folder / page.name)
 
     tell(*dataset.notes, *dataset.preparation.account(), *clustering.output.renamings, *escapes)
     if as_json:

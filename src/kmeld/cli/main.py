@@ -58,6 +58,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except MemoryError:
         tell("kmeld ran out of memory. Pass a smaller --memory, or use fewer clusters.")
         sys.exit(BAD_INPUT)
+    except OSError as error:  # such as a full disk behind standard output
+        tell(f"Stopped by the system: {error}.")
+        sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     sys.exit(0)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -107,6 +108,10 @@ def read_stretches(stretches: Sequence[Stretch], schema: pl.Schema) -> pl.DataFr
     return pl.concat([pl.DataFrame(schema=schema), *(_read(each, schema) for each in stretches)])
 
 
+# NumPy parses its header as Python.
+_DAMAGE = (ValueError, EOFError, OSError, SyntaxError, TokenError)
+
+
 @contextmanager
 def damage_named(name: str) -> Iterator[None]:
     try:
@@ -117,8 +122,8 @@ def damage_named(name: str) -> Iterator[None]:
         raise InputError(
             f"Cannot read {name}. Check the path; on a cluster, every worker must see it too."
         ) from None
-    except (ValueError, EOFError, OSError, pl.exceptions.PolarsError) as error:
-        cause = str(error).splitlines()[0]
+    except (*_DAMAGE, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).partition("\n")[0]
         raise InputError(f"{name} is cut short or damaged ({cause}). Export it again.") from None
 
 

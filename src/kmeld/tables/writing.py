@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -37,10 +39,29 @@ def whole_file(path: Path) -> Iterator[Path]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-    except OSError as error:
+    except (OSError, pl.exceptions.ComputeError) as error:  # the second hides Parquet's OSError
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. Choose another place with --out."
+            f"Cannot write {path}: {cause}. Choose another place with --out."
         ) from None
+
+
+@contextmanager
+def whole_set(folder: Path) -> Iterator[Path]:
+    """A folder to write to, whose files move into `folder` only if all the writing ends well.
+
+    New labels beside an earlier run's model would look like one result.
+    """
+    partial = folder / f".{secrets.token_hex(4)}.partial"
+    try:
+        yield partial
+        for path in partial.iterdir():
+            with whole_file(folder / path.name) as staged:
+                path.replace(staged)
+    except InputError as error:
+        raise InputError(str(error).replace(str(partial), str(folder))) from None
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def check_not_input(path: Path, *inputs: Path | None) -> None:
@@ -63,7 +84,7 @@ def write_table(blocks: Iterable[Beside], path: Path) -> tuple[str, ...]:
         if suffix == ".parquet":
             _write_parquet(frames, partial)
         elif suffix == ".xlsx":
-            _write_excel(frames, partial)
+            partial.write_bytes(_workbook(frames))
         else:
             style = style._replace(separator="\t") if suffix == ".tsv" else style
             with partial.open("wb") as file:
@@ -162,7 +183,18 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
         raise failures[0]
 
 
-def _write_excel(frames: Iterator[pl.DataFrame], path: Path) -> None:
+def _workbook(frames: Iterator[pl.DataFrame]) -> bytes:
+    from xlsxwriter.exceptions import FileCreateError
+
+    file = io.BytesIO()
+    try:
+        _write_excel(frames, file)
+    except FileCreateError as error:
+        raise error.args[0] from None  # the OSError from its temporary files
+    return file.getvalue()
+
+
+def _write_excel(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
     import xlsxwriter
 
     settings = {
@@ -170,7 +202,7 @@ def _write_excel(frames: Iterator[pl.DataFrame], path: Path) -> None:
         "remove_timezone": True,
         "default_date_format": "yyyy-mm-dd hh:mm:ss",
     }
-    with path.open("wb") as file, xlsxwriter.Workbook(file, settings) as book:
+    with xlsxwriter.Workbook(file, settings) as book:
         sheet = book.add_worksheet("clustered")
         # Left to itself, the library turns "=1+1" and "{=1+1}" into formulas.
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))
