@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
@@ -50,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Collections during imports and at exit would take a fifth of a small job's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # for letters that the locale lacks
     try:
         app(arguments, prog_name="kmeld")
     except InputError as error:

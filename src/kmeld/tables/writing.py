@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import secrets
 import shutil
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -190,7 +191,9 @@ def _workbook(frames: Iterator[pl.DataFrame]) -> bytes:
     try:
         _write_excel(frames, file)
     except FileCreateError as error:
-        raise error.args[0] from None  # the OSError from its temporary files
+        cause: OSError = error.args[0]  # from its temporary files
+        traceback.clear_frames(cause.__traceback__)  # or its open archive complains at exit
+        raise cause from None
     return file.getvalue()
 
 
