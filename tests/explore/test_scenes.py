@@ -148,3 +148,11 @@ def test_documents_are_described_and_found_by_their_words():
     cluster = page.ask("cluster", cluster=row["cluster"], count=100)
     assert "striker" in cluster["description"]
     assert sorted(member["row"] for member in cluster["members"]) == list(range(0, 40, 2))
+
+
+def test_baskets_without_names_are_found_by_their_items(tmp_path):
+    (tmp_path / "shop.txt").write_text("milk,bread\nbeer\nmilk,eggs,bread\n" * 9 + "beer,Figs\n")
+    page = Page(Source.load(tmp_path / "shop.txt", Options(k=2, format="unnamed-baskets")))
+    page.show()
+    assert [found["row"] for found in page.ask("search", text="figs")] == [27]
+    assert {bar["name"] for bar in page.ask("row", row=27)["bars"]} == {"beer", "Figs"}

@@ -39,13 +39,16 @@ def cluster_details(scene: Scene, cluster: int, count: int) -> dict[str, Any]:
 
 
 def search(scene: Scene, text: str) -> list[dict[str, Any]]:
-    """Rows by name: whole names first, then beginnings, then any part. Documents by any part."""
+    """Rows by name: whole names first, then beginnings, then any part, then contents."""
     data, text = scene.study.dataset, text.strip().lower()
     names = data.row_names.gather(data.positions).str.to_lowercase()
     tests = [names == text, names.str.starts_with(text), names.str.contains(text, literal=True)]
-    if data.documents is not None:
-        documents = data.documents.gather(data.positions).str.to_lowercase()
-        tests.append(documents.str.contains(text, literal=True))
+    contents = data.documents
+    if data.kind == "baskets" and data.name_column is None:
+        contents = data.table.values[data.preparation.columns[0]].list.join(", ")
+    if contents is not None:
+        contents = contents.gather(data.positions).str.to_lowercase()
+        tests.append(contents.str.contains(text, literal=True))
     found = pl.concat([test.arg_true().head(MOST_MATCHES) for test in tests])
     return _listed(scene, found.unique(maintain_order=True).head(MOST_MATCHES).to_numpy())
 

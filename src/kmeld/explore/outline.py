@@ -73,6 +73,8 @@ def _could_be_classes(column: ColumnStatistics) -> bool:
 def _search_hint(data: Dataset) -> str:
     if data.documents is not None:
         return "Find a document by its words"
+    if data.kind == "baskets" and data.name_column is None:
+        return "Find a row by an item in it"
     example: str = data.row_names[int(data.positions[data.n_used // 2])]
     if example.isdecimal():
         return f"Find a row by {data.name_column}"

@@ -40,7 +40,14 @@ async function open(words, path, query, body) {
   const sent = openings.send((signal) =>
     request(`${path}?${new URLSearchParams(query)}`, { method: "POST", body, signal }),
   );
-  await busy(words, sent).then(({ source }) => (location.hash = source), showError);
+  try {
+    location.hash = (await busy(words, sent)).source;
+    // What was said about one file would misread the next.
+    find("#reading").reset();
+  } catch (error) {
+    showError(error);
+    if (body) find("#reading").parentNode.open = true;
+  }
 }
 
 function upload(file) {

@@ -32,7 +32,7 @@ function layOut({ view }, study) {
   if (source !== view.source) {
     source = view.source;
     // Uniform starts make maps grow out of noise, but lie far from rows that are mostly zeros.
-    const usual = study.kind === "text" || study.kind === "embeddings" ? "random" : "uniform";
+    const usual = study.isByColumn || study.kind === "table" ? "uniform" : "random";
     find("#start").value = study.init === "k-means++" ? usual : study.init;
     const reason =
       WITHOUT_COLUMNS[study.kind] ?? "There are too many to list. Choose some with --columns.";
