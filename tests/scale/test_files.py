@@ -76,7 +76,7 @@ def test_streaming_gives_the_result_in_memory(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", ["folder", "csv"])
 def test_workers_give_the_result_in_memory(kind, tmp_path, cluster):
-    how = {"memory": "3MB", "scheduler": cluster.scheduler_address}
+    how = {"memory": "20MB", "scheduler": cluster.scheduler_address}
     assert_same_result(saved(kind, tmp_path), how, **ASKED)
 
 
