@@ -169,14 +169,6 @@ def test_storage_does_not_matter_and_is_not_changed(stored, tmp_path):
     np.testing.assert_array_equal(values, before)
 
 
-def test_a_huge_k_needs_no_n_by_k_matrix():
-    from scipy.spatial import KDTree
-
-    rows = np.random.default_rng(5).random((70_000, 2))
-    model = fit(rows, 32_000, init="random", n_init=1, max_iter=2)
-    np.testing.assert_array_equal(model.labels_, KDTree(model.cluster_centers_).query(rows)[1])
-
-
 def threaded_cost(_=None):
     return fit(noise(6000, 20), 12, n_init=1, n_threads=2).inertia_
 

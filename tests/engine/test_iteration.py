@@ -87,6 +87,22 @@ def test_exact_ties_go_to_the_lowest_index(layout, k):
     np.testing.assert_array_equal(nearest(layout(rows), start, "euclidean"), first.labels)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("width", [2, 9, 130])
+def test_rows_on_the_very_border_between_centres_are_told_apart(metric, width):
+    random = np.random.default_rng(width)
+    centers = random.normal(size=(40, width)) * np.exp(random.normal(size=(40, 1)))
+    one, other = centers[random.integers(40, size=(2, 3000))]
+    nudges = 10.0 ** random.uniform(-11, -2, (3000, 1)) * random.normal(size=(3000, width))
+    rows = (one + other) / 2 + nudges
+    table = np.sort(reference.costs(rows, centers, metric))
+    rows = rows[table[:, 1] > table[:, 0] * (1 + 1e-13)]
+    expected = reference.costs(rows, centers, metric).argmin(axis=1)
+    np.testing.assert_array_equal(nearest(rows, centers, metric), expected)
+    first = next(Problem(rows, Settings(metric=metric)).steps(centers))
+    assert (first.labels != expected).sum() <= 40 - len(set(expected))  # those that refill
+
+
 def test_starts_that_win_no_row_take_the_farthest():
     rows = np.random.default_rng(0).normal(size=(200, 3))
     start = np.vstack([rows[:2], np.full((3, 3), 1e30), rows[:1]])

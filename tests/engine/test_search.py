@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from kmeld import KMeans
 from kmeld.engine.problem import Problem
@@ -128,6 +129,12 @@ def test_a_fast_fit_labels_every_row_by_its_centres(max_iter):
     np.testing.assert_array_equal(model.labels_, model.predict(rows))
     assert model.inertia_ == pytest.approx(-model.score(rows))
     assert len(set(model.labels_)) == 130
+
+
+def test_a_huge_k_needs_no_n_by_k_matrix():
+    rows = np.random.default_rng(5).random((70_000, 2))
+    model = KMeans(32_000, init="random", n_init=1, max_iter=2, random_state=0).fit(rows)
+    np.testing.assert_array_equal(model.labels_, KDTree(model.cluster_centers_).query(rows)[1])
 
 
 def least_cost_on_a_line(values, weights, k):

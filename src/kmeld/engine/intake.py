@@ -15,7 +15,16 @@ from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.errors import InputError
 from kmeld.kernels.prepare import find_unit_maps
-from kmeld.kernels.rows import COARSE, COARSE_LENGTH, FINE, SPARSE, DenseRows, Frame, SparseRows
+from kmeld.kernels.rows import (
+    COARSE,
+    COARSE_LENGTH,
+    FINE,
+    SPARSE,
+    SUM_ERROR,
+    DenseRows,
+    Frame,
+    SparseRows,
+)
 
 LARGEST_VALUE = 1e140
 
@@ -101,9 +110,7 @@ def wrap_sparse(matrix: Matrix, excess: Float64Array, metric: MetricName) -> Spa
         norms=NO_SINGLES,
         weights=NO_FLOATS,
         n_rows=n_rows,
-        frame=plain_frame(
-            width, metric, SPARSE, terms if metric in ("euclidean", "cosine") else 2 * terms + 16
-        ),
+        frame=plain_frame(width, metric, SPARSE, 2 * terms + 4 if metric == "pearson" else terms),
     )
 
 
@@ -136,13 +143,15 @@ def plain_frame(width: int, metric: MetricName, kind: int, terms: int) -> Frame:
     """
     rounding = 2.0**-24
     if kind == FINE:
-        errors = 0.0, (terms + 48) * rounding, 3 * rounding
-    elif kind != COARSE:
-        summing = (terms + 16) * rounding
-        errors = 3 * summing, 2 * summing + 48 * rounding, 3 * rounding
+        errors = 0.0, 0.0, (terms + 48) * rounding, 3 * rounding
+    elif metric == "manhattan":
+        summing = (2 * terms + 32) * rounding
+        errors = 3 * summing, 0.0, 2 * summing + 48 * rounding, 0.0
     else:
-        blur = 0.51 * terms**0.5 / COARSE_LENGTH
-        errors = 32 * rounding, blur + 80 * rounding, 2 * blur
-    if errors[1] > 1 / 8:  # So many terms that the screen says nothing: measure all exactly.
-        errors = np.nan, np.nan, np.nan
+        product = 2.02 * (terms + 4) * rounding
+        if kind == COARSE:  # Each value of the row and of the centre is up to half a unit off.
+            product = 2.05 * terms**0.5 / COARSE_LENGTH
+        errors = SUM_ERROR + 2.25 * product, product, 80 * rounding, 3 * rounding
+    if max(errors) > 1 / 8:  # So many terms that the screen says nothing: measure all exactly.
+        errors = np.nan, np.nan, np.nan, np.nan
     return Frame(np.zeros(width), 1.0, metric == "manhattan", kind, *errors)

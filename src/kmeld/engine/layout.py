@@ -29,7 +29,7 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
     group_size = (group_panels or panels) * LANES
     order = np.arange(k)
     slot_of = np.arange(k, dtype=np.int32)
-    if group_size < k and not rows.is_sparse:
+    if group_size < k and not rows.is_sparse and len(rows) > 2000:
         order = _neighbours_together(points, order, group_size)
         slot_of[order] = np.arange(k)
     center_at = np.full(panels * LANES, order[-1], np.int32)

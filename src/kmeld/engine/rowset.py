@@ -23,12 +23,10 @@ from kmeld.engine.intake import (
 from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.prepare import draw_rows
-from kmeld.kernels.rows import COARSE, FINE, PRODUCTS, DenseRows, Frame, Rows, SparseRows, words_in
+from kmeld.kernels.rows import COARSE, FINE, DenseRows, Frame, Rows, SparseRows, words_in
 
 Cost = TypeVar("Cost", float, Float64Array)
 _FRAME_SAMPLE = 31
-_MOST_OFFSET = {FINE: 32, PRODUCTS: 1.5, COARSE: 0}
-"""How far from zero, in spreads, float32 rows may lie and still be their own screen."""
 
 
 @dataclass(frozen=True)
@@ -125,10 +123,11 @@ class RowSet:
         kind = self.rows.frame.kind if kind is None else kind
         rows, step = self.rows, max(1, len(self) // _FRAME_SAMPLE)
         if isinstance(rows, SparseRows):
-            frame = self.frame_for(rows.values[:: max(1, rows.values.size // 255), None])
+            sample = rows.values[:: max(1, rows.values.size // 255), None]
         else:
-            frame = self.frame_for(self.points(slice(step // 2, None, step)), kind)
-        if self._is_own_screen(frame):
+            sample = self.points(slice(step // 2, None, step))
+        frame = self.frame_for(sample, kind)
+        if self._is_own_screen(frame, sample):
             frame = frame._replace(origin=rows.frame.origin, scale=1.0)
             norms, target = np.empty(len(self), np.float32), NO_SINGLES
             rows = rows._replace(screen=frozen(self.matrix), norms=norms, frame=frame)
@@ -176,14 +175,12 @@ class RowSet:
         assert isinstance(self.rows, DenseRows)
         return self.rows.source[which] if self.rows.source.size else which
 
-    def _is_own_screen(self, frame: Frame) -> bool:
+    def _is_own_screen(self, frame: Frame, sample: Float64Array) -> bool:
         """Whether float32 input is near enough to its image to save making one."""
         rows = self.rows
         if not isinstance(rows, DenseRows) or rows.double.size or rows.source.size:
             return False
-        offset = np.abs(frame.origin).max() * frame.scale
-        return (
-            not self.is_spherical
-            and bool(offset < _MOST_OFFSET[frame.kind])
-            and 2.0**-20 < frame.scale < 2.0**20
-        )
+        if self.is_spherical or frame.kind == COARSE or not 2.0**-20 < frame.scale < 2.0**20:
+            return False
+        spread = np.sort(np.square(sample - frame.origin).sum(axis=1))[len(sample) // 2]
+        return bool(np.square(frame.origin).sum() < (1000 if frame.kind == FINE else 2) * spread)

@@ -20,7 +20,8 @@ def choose_screen(rows: RowSet, k: int, passes: int = 20, coarsest: int = COARSE
 
 
 def _fastest(rows: RowSet, k: int, passes: int) -> int:
-    if rows.width < _LEAST_WIDTH or len(rows) * rows.width * k * passes < _LEAST_WORK:
+    work = len(rows) * rows.width * k * passes
+    if rows.width < _LEAST_WIDTH or work < max(_LEAST_WORK, 200 * _SAMPLE**2 * rows.width):
         return FINE
     sample = rows.points(slice(None, None, -(-len(rows) // _SAMPLE)))
     if not np.abs(sample).max() < LARGEST_VALUE:
@@ -38,8 +39,7 @@ def _fastest(rows: RowSet, k: int, passes: int) -> int:
     # With few centres, rounding rows to int16 costs more than it saves.
     needs_image = rows.matrix.dtype != np.float32 or rows.is_spherical
     repays = k >= 64 or k * passes >= (64 if needs_image else 330)
-    blur = plain_frame(rows.width, rows.metric, COARSE, rows.width).length_error
-    if HAS_PAIR_PRODUCTS and repays and (200 * blur) ** 2 < nearness:
-        return COARSE
-    error = plain_frame(rows.width, rows.metric, PRODUCTS, rows.width).norm_error
-    return PRODUCTS if 100 * error < nearness else FINE
+    for kind in (COARSE, PRODUCTS) if HAS_PAIR_PRODUCTS and repays else (PRODUCTS,):
+        if 50 * plain_frame(rows.width, rows.metric, kind, rows.width).product_error < nearness:
+            return kind
+    return FINE

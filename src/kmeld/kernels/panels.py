@@ -71,12 +71,10 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
     scale = 0.0 if is_far else frame.scale
     if frame.kind == COARSE:
         unit = np.float64(np.float32(np.sqrt(min(norm, FAR)) / COARSE_LENGTH + 1e-25))
-        shorts, norm, scale = panel.view(np.int16), 0.0, scale / unit
+        shorts, centers.units[slot] = panel.view(np.int16), -2 * unit
         for j in range(point.size):
-            steps = np.rint((point[j] - frame.origin[j]) * scale)
+            steps = np.rint((point[j] - frame.origin[j]) * (scale / unit))
             shorts[j >> 1, 2 * np.int64(lane) + (j & 1)] = steps
-            norm += steps * steps
-        norm, centers.units[slot] = norm * unit * unit, -2 * unit
     else:
         for j in range(point.size):
             panel[j, lane] = (point[j] - frame.origin[j]) * scale

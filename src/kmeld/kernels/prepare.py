@@ -22,7 +22,7 @@ from kmeld.kernels.rows import (
     value_at,
     values_at,
 )
-from kmeld.kernels.vectors import DOUBLE_LANES, doubles, fma, load_doubles, rounded, store, total
+from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, rounded, store, total
 
 LARGEST_COST = 1e290
 
@@ -46,30 +46,23 @@ def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
             screen[np.uint64(at + j)] = gap * frame.scale
     norm = cost * cost_scale(frame)
     if frame.kind == COARSE and norm < SCREEN_LIMIT:
-        norm = _draw_coarsely(rows, row, screen.view(np.int16), norm)
+        _draw_coarsely(rows, row, screen.view(np.int16), norm)
     _keep_norm(rows, row, norm)
     return cost
 
 
 @inline
-def _draw_coarsely(rows: Any, row: int, shorts: Any, norm: float) -> Any:
-    """Round a row to int16. Returns the norm of the rounded row."""
+def _draw_coarsely(rows: Any, row: int, shorts: Any, norm: float) -> None:
     frame, (start, shift, factor) = rows.frame, locate(rows, row)
     width, unit = frame.origin.size, np.float32(np.sqrt(norm) / COARSE_LENGTH + 1e-25)
     whole, at, scale = width & -DOUBLE_LANES, row * 2 * rows.screen.shape[1], frame.scale / unit
-    sums = doubles(0.0)
     for j in range(0, whole, DOUBLE_LANES):
         gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
-        steps = rounded(gaps * scale)
-        store(shorts, at + j, steps)
-        sums = fma(steps, steps, sums)
-    norm = total(sums)
+        store(shorts, at + j, rounded(gaps * scale))
     for j in range(whole, width):  # An odd width leaves a stray value, which centres meet with 0.
-        step = np.rint(((value_at(rows, start + j) - shift) * factor - frame.origin[j]) * scale)
-        shorts[np.uint64(at + j)] = step
-        norm += step * step
+        gap = (value_at(rows, start + j) - shift) * factor - frame.origin[j]
+        shorts[np.uint64(at + j)] = np.rint(gap * scale)
     rows.units[np.uint64(row)] = unit
-    return norm * unit * unit
 
 
 @inline

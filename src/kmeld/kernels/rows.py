@@ -24,6 +24,8 @@ SCREEN_LIMIT = 1e30
 """A row with a larger norm is kept off the screen, by a norm of NaN, and is measured exactly."""
 FAR = 1e35
 """The norm of a centre that is too far off for the screen, and less than its cost to any row."""
+SUM_ERROR = 32 * 2.0**-24
+"""Of a row's norm, from adding the norms to a dot product."""
 DEAD = 1e38
 """The norm in a slot that holds no live centre."""
 
@@ -40,9 +42,11 @@ class Frame(NamedTuple):
     scale: float  # a power of two
     manhattan: bool
     kind: int  # FINE, PRODUCTS, COARSE or SPARSE
-    # The screen's worst errors. A cost is off by up to norm_error times the row's norm. A distance
-    # is further off by up to relative_error of itself and length_error times the row's length.
+    # The screen's worst errors. A cost is off by up to norm_error times the row's norm, and
+    # product_error times itself; or by product_error times the row's length and the centre's.
+    # A distance is further off by relative_error of itself and length_error of the row's length.
     norm_error: float
+    product_error: float
     relative_error: float
     length_error: float
 

@@ -13,6 +13,7 @@ from kmeld.kernels.rows import (
     DEAD,
     FAR,
     SCREEN_LIMIT,
+    SUM_ERROR,
     Frame,
     Rows,
     cost_scale,
@@ -59,6 +60,23 @@ def _distance(frame: Frame, cost: Any) -> Any:
 
 
 @inline
+def _longest(centers: Centers, first_panel: int, last_panel: int) -> Any:
+    """The greatest length among some centres that are on a screen of dot products."""
+    largest = np.float32(0)
+    for slot in range(first_panel * LANES, last_panel * LANES):
+        norm = centers.norms[np.uint64(slot)]
+        largest = norm if largest < norm < FAR / 2 else largest
+    return np.sqrt(largest)
+
+
+@inline
+def _cost_error(frame: Frame, cost: Any, norms: Any, closely: Any) -> Any:
+    """The lesser of two bounds. `closely` is far less in noisy data, whose centres are short."""
+    error = fma(norms, frame.norm_error, maximum(cost, 0.0) * frame.product_error)
+    return (error if frame.manhattan else minimum(closely, error)) + _UNDERFLOW
+
+
+@inline
 def _at_least(frame: Frame, cost: Any, cost_error: Any, distance_error: Any) -> Any:
     distance = _distance(frame, minimum(maximum(cost - cost_error, 0.0), FAR / 8))
     return maximum(distance * (1 - frame.relative_error) - distance_error, 0.0)
@@ -92,14 +110,18 @@ def rank(
         store(out.least, first, best)
         store(out.most, first, gather(rows.norms, numbers))
         store(out.others, first, second)
+    longest = _longest(centers, first_panel, last_panel)
     for first in range(0, count + TILE, LANES):
         best, norms, second = load(out.least, first), load(out.most, first), load(out.others, first)
         store(out.slot, first, load(out.slot, first) + lane_of(best))
-        cost_error = fma(norms, frame.norm_error, _UNDERFLOW)
-        distance_error = _distance(frame, norms) * frame.length_error
-        store(out.least, first, _at_least(frame, best, cost_error, distance_error))
-        store(out.most, first, _at_most(frame, best, cost_error, distance_error))
-        store(out.others, first, _at_least(frame, second, cost_error, distance_error))
+        lengths = _distance(frame, norms)
+        closely = fma(lengths, frame.product_error * longest, norms * SUM_ERROR)
+        best_error = _cost_error(frame, best, norms, closely)
+        second_error = _cost_error(frame, second, norms, closely)
+        distance_error = lengths * frame.length_error
+        store(out.least, first, _at_least(frame, best, best_error, distance_error))
+        store(out.most, first, _at_most(frame, best, best_error, distance_error))
+        store(out.others, first, _at_least(frame, second, second_error, distance_error))
 
 
 @routine
