@@ -148,4 +148,6 @@ def test_distances_equal_the_reference(metric, case):
 def test_a_given_start_on_many_repeats_equals_the_reference(weights):
     random = np.random.default_rng(2)
     rows = random.normal(size=(300, 5))[random.integers(300, size=6000)]
-    assert_same_as_reference(rows, 3 * random.normal(size=(12, 5)), weights, 2)
+    start = 3 * random.normal(size=(12, 5))
+    assert_same_as_reference(rows, start, weights, 2)
+    assert next(Problem(rows, Settings(), weights).steps(start)).moved == 6000

@@ -100,10 +100,12 @@ class Problem:
         """Lloyd's iteration from some centres, a step at a time. They keep their numbers."""
         rows, places = self._drawn(self._for_given_start, len(start)), self._for_given_start.places
         run = new_run(rows, checked_start(rows, start, len(start)), self.settings)
+        labels = np.full(len(self._all), -1, np.int32)
         for advance in lloyd(run, Fitter(rows, self.settings).stop, stride=1):
             centers, cost = run.centers.copy(), run.cost() + self._blank_cost
-            labels = self._all_labels(run.labels.copy(), centers, places)
-            yield Step(advance.steps, advance.moved, cost, centers, labels, advance.converged)
+            before, labels = labels, self._all_labels(run.labels.copy(), centers, places)
+            moved = int(np.count_nonzero(labels != before))  # The run counts repeats as one.
+            yield Step(advance.steps, moved, cost, centers, labels, advance.converged)
 
     @cached_property
     def _fitted(self) -> RowSet:

@@ -28,12 +28,9 @@ def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
     k = min(k, problem.n_distinct)
     start = problem.start(k, "uniform", columns.dataset.settings.seed)
     frames = [Frame(0, in_input_units(columns, sample, start), None, None, False)]
-    labels = np.full(sample.matrix.shape[0], -1, np.int32)
     for number, step in enumerate(problem.steps(start), start=1):
-        # The engine counts a row and its repeats as one.
-        moved, labels = int((step.labels != labels).sum()), step.labels
-        centers = sample.centers(labels, k)
-        frames.append(Frame(number, centers, moved, float(step.cost), step.converged))
+        centers = sample.centers(step.labels, k)
+        frames.append(Frame(number, centers, step.moved, float(step.cost), step.converged))
     if len(frames) > most_frames:
         extra = np.linspace(0, 1, most_frames) ** 2 * (len(frames) - most_frames)
         frames = [frames[n] for n in np.arange(most_frames) + np.rint(extra).astype(int)]
