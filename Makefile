@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: demo test test-kernels lint bench
 
@@ -7,12 +8,12 @@ demo: .venv/installed
 	$(BIN)/kmeld demo airports
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(PYTEST)
 
 # The engine's tests again, with the vectors of AVX-512 and with no instruction set assumed.
 test-kernels: .venv/installed-dev
-	KMELD_LANES=16 $(BIN)/pytest tests/engine
-	NUMBA_CPU_NAME=generic $(BIN)/pytest tests/engine
+	KMELD_LANES=16 $(PYTEST) tests/engine
+	NUMBA_CPU_NAME=generic $(PYTEST) tests/engine
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -190,6 +190,8 @@ def _open(file: Path) -> Any:
 def _batches(file: Stretch, schema: pl.Schema, step: int) -> Iterator[pl.DataFrame]:
     """A page at a time. Polars would read a whole row group, which may be gigabytes."""
     with damage_named(str(file.file)), _open(file.file) as opened:
+        if not opened.num_row_groups:  # Some versions of pyarrow take this for damage.
+            return
         for batch in opened.iter_batches(step, use_threads=False):
             yield _cast(_with_keys(pl.DataFrame(batch).lazy(), file.keys).collect(), schema)
 
