@@ -127,6 +127,11 @@ def test_the_manhattan_cost_never_rises_with_k():
     assert (np.diff([costs[k] for k in sorted(costs)]) <= 0).all()
 
 
+def test_a_chance_elbow_far_along_the_manhattan_curve_is_not_picked(data):
+    counties = load_dataset(data / "tables/election-context-2018.csv", Options(metric="manhattan"))
+    assert sweep(counties, counties.settings).pick == 2
+
+
 def test_groups_are_counted_in_wide_rows():
     assert pick(groups(np.random.default_rng(1).normal(size=(7, 200))), k_max=10) == 7
 

@@ -63,14 +63,18 @@ def assert_same_result(path, how, **asked):
     assert_frame_equal(parted.centers, whole.centers, rel_tol=1e-9)
     np.testing.assert_array_equal(parted.labels, whole.labels)
     np.testing.assert_allclose(parted.spreads, whole.spreads, rtol=1e-6, atol=1e-9)
-    for key, value in whole.summary().items():
-        assert parted.summary()[key] == (pytest.approx(value) if key.endswith("ss") else value)
+    assert parted.summary() == {
+        key: pytest.approx(value) if key.endswith("ss") else value
+        for key, value in whole.summary().items()
+    }
     assert {note for note in whole.notes if "far from" not in note} <= set(parted.notes)
     return whole, parted
 
 
 @pytest.mark.parametrize("kind", ["parquet", "folder", "glob", "csv", "csv.gz", "wide", "european"])
-def test_streaming_gives_the_result_in_memory(kind, tmp_path):
+def test_streaming_gives_the_result_in_memory(kind, tmp_path, monkeypatch):
+    if kind not in ("parquet", "csv"):  # These two try the seams; the rest, only their readers.
+        monkeypatch.setattr("kmeld.scale.budget._SMALLEST_BLOCK", 150_000)
     assert_same_result(saved(kind, tmp_path), {"memory": "1MB"}, **ASKED)
 
 
@@ -105,7 +109,8 @@ def test_arrays_with_empty_rows_and_a_rare_far_group(tmp_path):
     assert len(parted.clustering.dataset.table) < 2500
 
 
-def test_categories_baskets_and_documents(tmp_path):
+def test_categories_baskets_and_documents(tmp_path, monkeypatch):
+    monkeypatch.setattr("kmeld.scale.budget._SMALLEST_BLOCK", 150_000)
     words = np.array([["ant", "bee", "wasp"], ["oak", "elm", "ash"], ["red", "blue", "pink"]])
     baskets = [
         [*words[g, RANDOM.permutation(3)[:2]], *["rare"] * (i == 7)] for i, g in enumerate(GROUP)
@@ -116,6 +121,7 @@ def test_categories_baskets_and_documents(tmp_path):
     assert_same_result(path, {"memory": "1MB"}, k=3, columns="items")
     documents = kmeld.cluster(path, 3, text="text", memory="1MB")
     np.testing.assert_array_equal(documents.labels, GROUP)
+    assert len(documents.clustering.stream.survey.drawn) > 1800
     assert documents.crosstab("kind")["b"].to_list() == [0, (GROUP == 1).sum(), 0]
     with pytest.raises(InputError, match="was streamed"):
         documents.residuals()
@@ -129,9 +135,12 @@ def command(*words):
 
 def test_the_commands_write_what_they_would_in_memory(tmp_path, capfd, monkeypatch):
     path = saved("csv", tmp_path)
-    monkeypatch.setattr("kmeld.tables.limits.psutil.virtual_memory", lambda: Memory)
-    assert command("cluster", path, "--ignore", "w,spend", "--out", tmp_path / "a", "--json") == 0
-    monkeypatch.undo()
+    monkeypatch.setattr("kmeld.scale.budget._SMALLEST_BLOCK", 150_000)
+    with monkeypatch.context() as scarce:
+        scarce.setattr("kmeld.tables.limits.psutil.virtual_memory", lambda: Memory)
+        assert not command(
+            "cluster", path, "--ignore", "w,spend", "--out", tmp_path / "a", "--json"
+        )
     said = capfd.readouterr()
     assert json.loads(said.out)["k"] == kmeld.cluster(path, ignore="w,spend").k
     assert "Streamed 3,000 rows" in said.err

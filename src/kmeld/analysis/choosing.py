@@ -28,6 +28,7 @@ Progress = Callable[[str, int, int | None], None]
 """Called with what is being done, how many steps are done, and how many there are if known."""
 
 USUAL_MOST = 25
+LATE = 10
 SWEPT_ROWS = (4000, 12_000)
 SWEPT_CELLS = 300_000
 STAGE = "Trying numbers of clusters"
@@ -135,6 +136,11 @@ def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress
         return each_is_apart(find_dips(rows, plain.metric, plain.seed))
 
     ranking = rank_elbows(costs, range(max(allowed[0], 2), top + 1), all_apart)
+    pick, other = ranking.pick, ranking.runner_up or ranking.pick
+    # Medians get no Hartigan moves, so their costs are rough enough to give late elbows by chance.
+    is_doubtful = plain.metric == "manhattan" and not ranking.is_clear and pick > max(other, LATE)
+    if is_doubtful and not all_apart(pick):
+        ranking = ranking._replace(pick=other, runner_up=pick)
     if allowed[0] > 2 and not ranking.is_clear:
         # The limit on size has ruled out the data's own answer, and what is left is noise.
         ranking = ranking._replace(pick=allowed[0], runner_up=None)

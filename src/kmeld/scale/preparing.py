@@ -17,13 +17,11 @@ from kmeld.engine.blocks.tasks import Block
 from kmeld.engine.settings import Settings
 from kmeld.errors import InputError
 from kmeld.scale.stream import Stream
-from kmeld.scale.survey import block_seed, detached, joined
+from kmeld.scale.survey import FEWEST_SAMPLED, block_seed, detached, joined
 from kmeld.tables.notes import merged
 from kmeld.tables.preparation import Preparation
 from kmeld.tables.table import Table
 from kmeld.tables.weights import row_weights
-
-_FEWEST_SAMPLED = 2000
 
 
 class Drawn(NamedTuple):
@@ -49,7 +47,7 @@ def prepare(
     drawn = stream.survey.drawn
     table_bytes = 2 * drawn.cells.estimated_size() / len(drawn)
     room = stream.budget.sample_rows(table_bytes + prepared_bytes(stream, preparation))
-    size = max(min(fit.SAMPLED_ROWS, room), fit.SAMPLED_PER_CLUSTER * k, _FEWEST_SAMPLED)
+    size = max(min(fit.SAMPLED_ROWS, room), fit.SAMPLED_PER_CLUSTER * k, FEWEST_SAMPLED)
     there = replace(settings, n_threads=settings.n_threads or stream.tables.n_threads)
     task = partial(_prepare, preparation, weight, k, there, size / stream.n_rows)
     blocks, outcomes = stream.keep(task, "Preparing", stages)

@@ -20,6 +20,8 @@ from kmeld.tables.table import Style, Table
 from kmeld.tables.weights import check_some_weight, row_weights
 from kmeld.tables.wording import option, quoted
 
+FEWEST_SAMPLED = 2000
+
 
 class Glimpse(NamedTuple):
     """What one block shows."""
@@ -44,7 +46,9 @@ def glimpse(options: Options, share: float, table: Table) -> Glimpse:
                 f"{table.place(row)}: {quoted(table.cells[column.name][row])}"
             )
     random = np.random.default_rng(block_seed(options.seed, table))
-    drawn = np.sort(random.choice(len(table), int(np.ceil(share * len(table))), replace=False))
+    # However small the blocks, enough rows are drawn to learn the terms of documents from.
+    count = min(len(table), int(np.ceil(share * max(len(table), FEWEST_SAMPLED))))
+    drawn = np.sort(random.choice(len(table), count, replace=False))
     weight = float(len(table) if weights is None else weights.sum())
     return Glimpse(len(table), weight, detached(table.take(drawn)), columns, first_words)
 
