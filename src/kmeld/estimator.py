@@ -242,12 +242,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             init = init.toarray()
         if isinstance(seed, np.random.Generator):
             seed = seed.integers(2**31)
-        elif not isinstance(seed, int):
-            seed = (
-                seed
-                if isinstance(seed, np.integer)
-                else check_random_state(seed).randint(2**31 - 1)
-            )
+        elif not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31 - 1)
         return Settings(
             metric=self.metric,
             effort=self.effort,

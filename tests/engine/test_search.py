@@ -137,6 +137,16 @@ def test_a_huge_k_needs_no_n_by_k_matrix():
     np.testing.assert_array_equal(model.labels_, KDTree(model.cluster_centers_).query(rows)[1])
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+def test_empty_sparse_columns_change_nothing(metric):
+    narrow = sparse.random_array((300, 20), density=0.4, format="csr", rng=0)
+    wide = sparse.csr_array((narrow.data, narrow.indices * 999, narrow.indptr), shape=(300, 2**16))
+    one, other = (KMeans(5, metric=metric, random_state=0).fit(rows) for rows in (narrow, wide))
+    assert other.inertia_ == pytest.approx(one.inertia_, rel=0.01 * (metric == "cosine"))
+    assert other.inertia_ == pytest.approx(-other.score(wide))
+    np.testing.assert_array_equal(other.predict(wide), other.labels_)
+
+
 def least_cost_on_a_line(values, weights, k):
     order = np.argsort(values)
     values, weights, n = values[order], weights[order], len(values)

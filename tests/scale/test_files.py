@@ -194,7 +194,7 @@ def test_a_fault_far_down_is_named_by_its_line(late, message, tmp_path):
         ({"size_min": 5, "memory": "1MB"}, "needs all rows at hand"),
         ({"format": "baskets", "memory": "1MB"}, "only Parquet, .npy and tables"),
         ({"memory": "plenty"}, "such as 500MB"),
-        ({"scheduler": "unused"}, r"pip install 'kmeld\[dask\]'"),
+        ({"scheduler": "unused"}, r"extra kmeld\[dask\].*pip install"),
     ],
 )
 def test_refusals(asked, message, tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int32Array, Labels, Matrix
+from kmeld.arrays import Float64Array, Int32Array, Int64Array, Labels, Matrix
 from kmeld.engine.distances import label
 from kmeld.engine.fitting import Fit, Fitter, checked_start, one_cluster_cost
 from kmeld.engine.intake import LARGEST_VALUE, NO_FLOATS
@@ -78,6 +78,8 @@ class Problem:
             start, arranged = checked_start(self._all, settings.init, k), self._for_given_start
             fit = Fitter(self._drawn(arranged, k), settings, progress).from_start(start)
             return self._solution(fit, arranged)
+        if (columns := self._few_columns_in_use()) is not None:
+            return self._solve_on(columns, k, progress)
         if len(self._by_content.rows) <= k and not settings.limits_sizes:
             return self._each_row_alone(k)
         fitter = Fitter(self._drawn(self._by_content, k), settings, progress)
@@ -146,6 +148,22 @@ class Problem:
         if k > len(self._all):
             raise InputError(f"{len(self._all)} rows cannot make {k} clusters. Ask for fewer.")
         check_limits(len(self._fitted), k, self.settings)
+
+    def _few_columns_in_use(self) -> Int64Array | None:
+        """Hashed features leave most columns empty, and centres are dense, so those are costly."""
+        rows = self._all
+        if not rows.is_sparse or rows.metric == "pearson" or callable(self.settings.init):
+            return None
+        columns = np.flatnonzero(np.bincount(rows.matrix.indices))
+        return columns if 0 < len(columns) < rows.width / 2 else None
+
+    def _solve_on(self, columns: Int64Array, k: int, progress: Progress | None) -> Solution:
+        settings = replace(self.settings, tol=self.settings.tol * len(columns) / self._all.width)
+        weights = self._weights if self._weights.size else None
+        found = Problem(self._all.matrix[:, columns], settings, weights).solve(k, progress)
+        centers = np.zeros((k, self._all.width))
+        centers[:, columns] = found.centers
+        return replace(found, centers=centers)
 
     def _each_row_alone(self, k: int) -> Solution:
         rows, places = self._distinct

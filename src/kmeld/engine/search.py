@@ -92,7 +92,8 @@ def _breathe_often(
     steps = iterate(run, Stop(max_steps=2)).steps
     stake = at_stake(run)
     inhaled, exhaled = Stop(min_gain=3e-3 * stake), Stop(min_gain=3e-4 * stake)
-    same = 1e-4 * stake * rows.metric_cost(1.0)
+    scale = rows.metric_cost(stake)  # Stops count kernel costs, and `run.cost` the metric's.
+    same = 1e-4 * scale
     if budget.thorough or rows.is_sparse:
         exhaled, same = Stop(polish=can_polish(rows, settings)), same / 1000
 
@@ -105,18 +106,20 @@ def _breathe_often(
             breathe(run, int(random.integers(deepest)) + 1, inhaled, 1.3 * random.random(), random)
         steps += iterate(run, exhaled).steps
         gain = least - run.cost()
-        if gain < 1e-3 * stake * rows.metric_cost(1.0):
+        if gain < 1e-3 * scale:
             depth *= 0.6
         repeats = 0 if gain > same else repeats + (gain >= -same)
         if gain > 0:
             least, best = run.cost(), live_centers(run)
         # Going on from a slightly worse optimum reaches others that the best is walled off from.
+        # A quarter of the time, the search goes back to the best.
         wanders = budget.thorough and depth < 1 and breath % 64 < 48
-        if gain > 0 or (wanders and -gain < 4e-3 * stake * rows.metric_cost(1.0)):
+        if gain > 0 or (wanders and -gain < 4e-3 * scale):
             kept = run.snapshot()
             kept_best = kept if gain > 0 else kept_best
         else:
-            run.restore(kept := kept if wanders else kept_best)
+            kept = kept if wanders else kept_best
+            run.restore(kept)
         if progress:
             progress(steps, least)
         if repeats >= budget.repeats or least == 0:

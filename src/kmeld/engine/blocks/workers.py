@@ -19,7 +19,7 @@ def connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'kmeld[dask]'"
+            "--scheduler needs the extra kmeld[dask]. In a clone of kmeld: pip install '.[dask]'"
         ) from None
     try:
         client = Client(address, set_as_default=False, timeout=10)
