@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import datasets, reference
 from benchmarks.cache import cached
 from benchmarks.commands import Files, command, run
-from benchmarks.contenders import KMELD, SKLEARN, fitting
+from benchmarks.contenders import KMELD, SKLEARN, estimator, fitting
 from benchmarks.jobs import Answer, Call, Contender, Figure, Job, Options, Part, Scores, Verdict
 from benchmarks.judging import duration, faster, no_costlier
 from benchmarks.workload import Workload
@@ -44,6 +44,13 @@ kmeld.KMeans(8, random_state=0).fit(numpy.random.default_rng(0).random((20000, 1
 class Unscored(Workload):
     def score(self, answer: Answer) -> Scores:
         return answer.scores
+
+
+def constrained(work: Workload) -> Call:
+    from joblib import parallel_config
+
+    parallel_config(max_nbytes=None)  # It cannot read the memory maps that joblib would pass.
+    return estimator("k_means_constrained:KMeansConstrained", work, n_jobs=-1)
 
 
 def r_kmeans(work: Workload) -> Call:
@@ -147,7 +154,7 @@ def library_jobs() -> list[Job]:
     ]
     sized = [
         fitting("kmeld", KMELD),
-        fitting("k-means-constrained", "k_means_constrained:KMeansConstrained", n_jobs=-1),
+        Contender("k-means-constrained", constrained),
     ]
     wine, million = Workload(datasets.WINE, 3), Unscored(MILLION, 32)
     wide = Unscored(datasets.gaussians(35_000, 70, 6), 6)
