@@ -130,7 +130,7 @@ def _breathe_often(
 def _best_within_limits(
     rows: RowSet, found: Float64Array, settings: Settings, random: np.random.Generator
 ) -> Float64Array:
-    """Limits leave no room for spare centres, so try the best free centres and plain starts."""
+    """Limits leave no room for spare centres: try some starts, then move single centres."""
     k = len(found)
 
     def settled(start: Float64Array) -> tuple[float, Float64Array]:
@@ -144,4 +144,9 @@ def _best_within_limits(
     starts = draw_starts(
         sample_rows(rows, max(4096, 32 * k), random), k, "k-means++", count, random
     )
-    return min(map(settled, [found, *starts]), key=lambda tried: tried[0])[1]
+    least, best = min(map(settled, [found, *starts]), key=lambda tried: tried[0])
+    for _ in range(min(2 * (k - 1) * _MORE[settings.effort], 7 * count)):
+        start = best.copy()
+        start[random.integers(k)] = rows.points([random.integers(len(rows))])[0]
+        least, best = min((least, best), settled(start), key=lambda tried: tried[0])
+    return best
