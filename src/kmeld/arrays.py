@@ -1,4 +1,4 @@
-"""Names for the array types that pass between the layers."""
+"""Names for the array types that pass between the layers, and the limit on their values."""
 
 from typing import Any, TypeAlias
 
@@ -14,3 +14,6 @@ BoolArray: TypeAlias = NDArray[np.bool_]
 Labels: TypeAlias = Int32Array
 Matrix: TypeAlias = Any
 """(n, d) real numbers: a NumPy array or a SciPy sparse array, for which there are no types."""
+
+LARGEST_VALUE = 1e140
+"""Values must be below this in size, so that sums of squares stay finite."""

@@ -15,14 +15,13 @@ import numpy as np
 import polars as pl
 
 from kmeld import __version__
-from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
+from kmeld.arrays import LARGEST_VALUE, Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.blocks.shelf import Stages
 from kmeld.engine.settings import MetricName
 from kmeld.errors import InputError
 from kmeld.options import DecimalMark, Options
 from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Items, Numbers, Vectors
-from kmeld.tables.parsing import LARGEST
 from kmeld.tables.preparation import Kind, Preparation, Treatment
 from kmeld.tables.reading import contents, read
 from kmeld.tables.table import Expected, Table, unused_name
@@ -193,7 +192,7 @@ class Model:
         if (
             not all(map(_is_sound, encoders))
             or centers.shape[1:] != (len(preparation.features),)
-            or not np.abs(centers).max() < LARGEST
+            or not np.abs(centers).max() < LARGEST_VALUE
             or not all(_is_of(str, name) for name in (*names, *(t.column for t in treatments)))
             or not _is_of(Kind, content["kind"])
             or not _is_of(DecimalMark, content["decimal"])
@@ -227,5 +226,5 @@ def _is_of(kind: Any, value: Any) -> bool:
     if get_origin(kind) is Sequence:
         return isinstance(value, list) and all(_is_of(get_args(kind)[0], each) for each in value)
     if kind is float:
-        return isinstance(value, int | float) and abs(value) < LARGEST
+        return isinstance(value, int | float) and abs(value) < LARGEST_VALUE
     return type(value) is kind

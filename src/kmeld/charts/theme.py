@@ -20,7 +20,6 @@ ChartT = TypeVar("ChartT", bound=AnyChart)
 
 INK = "#1c2430"
 MUTED = "#5b6675"
-RULE = "#dde2e8"
 FAINT = "#aab3bf"
 FONT = "system-ui, 'Segoe UI', Roboto, Helvetica, Arial, 'Liberation Sans', sans-serif"
 WIDTH = 560

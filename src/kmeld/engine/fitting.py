@@ -1,11 +1,10 @@
 """From settings and k to a finished run: which starts, what search, and when to stop."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from kmeld.arrays import Float64Array
+from kmeld.arrays import LARGEST_VALUE, Float64Array
 from kmeld.engine import two_level
 from kmeld.engine.lloyd import Advance, Progress, Stop, iterate
 from kmeld.engine.numbering import by_falling_weight, settle
@@ -13,7 +12,7 @@ from kmeld.engine.one_column import exact_centers
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
 from kmeld.engine.runs import new_run
-from kmeld.engine.sampling import sample_rows
+from kmeld.engine.sampling import seeding_sample
 from kmeld.engine.search import at_stake, can_polish, search
 from kmeld.engine.settings import Settings, StartKind
 from kmeld.engine.starts import draw_starts
@@ -97,7 +96,7 @@ class Fitter:
             return np.array([checked_start(rows, init(), k) for _ in range(count)])
         assert isinstance(init, str)
         if init == "k-means++":
-            rows = sample_rows(rows, max(4096, 32 * k), self.random)
+            rows = seeding_sample(rows, k, self.random)
         return draw_starts(rows, k, init, count, self.random)
 
     def _settled(self, run: Run, last: Advance, renumber: bool = True) -> Fit:
@@ -105,7 +104,7 @@ class Fitter:
 
 
 def one_cluster_cost(rows: RowSet) -> float:
-    run = new_run(rows, rows.points([0]), replace(Settings(), metric=rows.metric))
+    run = new_run(rows, rows.points([0]), Settings(metric=rows.metric))
     iterate(run, Stop(max_steps=1))
     return run.cost()
 
@@ -117,6 +116,6 @@ def checked_start(rows: RowSet, start: object, k: int) -> Float64Array:
             f"The shape of the initial centers {points.shape} does not match {k} clusters "
             f"and {rows.width} features."
         )
-    if not np.abs(points).max() < 1e140:
+    if not np.abs(points).max() < LARGEST_VALUE:
         raise InputError("The initial centers must be finite.")
     return rows.as_centers(points)

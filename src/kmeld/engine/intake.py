@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Matrix
+from kmeld.arrays import LARGEST_VALUE, Float64Array, Matrix
 from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.errors import InputError
@@ -25,8 +25,6 @@ from kmeld.kernels.rows import (
     Frame,
     SparseRows,
 )
-
-LARGEST_VALUE = 1e140
 
 
 def frozen(array: Any) -> Any:

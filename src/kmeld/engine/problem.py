@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int32Array, Int64Array, Labels, Matrix
+from kmeld.arrays import LARGEST_VALUE, Float64Array, Int32Array, Int64Array, Labels, Matrix
 from kmeld.engine.distances import label
 from kmeld.engine.fitting import Fit, Fitter, checked_start, one_cluster_cost
-from kmeld.engine.intake import LARGEST_VALUE, NO_FLOATS
+from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.lloyd import Progress, lloyd
 from kmeld.engine.merging import Arranged, by_content, repeats_often
 from kmeld.engine.numbering import by_falling_weight

@@ -9,9 +9,8 @@ from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array, Matrix
+from kmeld.arrays import LARGEST_VALUE, BoolArray, Float32Array, Float64Array, Int64Array, Matrix
 from kmeld.engine.intake import (
-    LARGEST_VALUE,
     NO_SINGLES,
     dense_rows,
     frozen,

@@ -36,6 +36,11 @@ def sample_rows(rows: RowSet, size: int, random: np.random.Generator) -> RowSet:
     return rows.take(*draw_evenly(importance(rows, random), rows.weights, size, random)).drawn()
 
 
+def seeding_sample(rows: RowSet, k: int, random: np.random.Generator) -> RowSet:
+    """Enough rows for k-means++ to choose k from."""
+    return sample_rows(rows, max(4096, 32 * k), random)
+
+
 def importance(rows: RowSet, random: np.random.Generator) -> Float64Array:
     """Odds for each row, from its weight and its cost to the nearest of a few landmarks."""
     weights = rows.weights

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from kmeld.engine.intake import LARGEST_VALUE, plain_frame
+from kmeld.arrays import LARGEST_VALUE
+from kmeld.engine.intake import plain_frame
 from kmeld.engine.rowset import RowSet
 from kmeld.kernels.rows import COARSE, FINE, PRODUCTS
 from kmeld.kernels.tiles import HAS_PAIR_PRODUCTS

@@ -14,7 +14,7 @@ from kmeld.engine.lloyd import Progress, Stop, iterate
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
 from kmeld.engine.runs import new_run
-from kmeld.engine.sampling import sample_rows
+from kmeld.engine.sampling import sample_rows, seeding_sample
 from kmeld.engine.settings import Settings
 from kmeld.engine.starts import draw_starts
 
@@ -141,9 +141,7 @@ def _best_within_limits(
 
     step_work = len(rows) * (k * (rows.depth + 6) + _PRICING) + _WORK / 16
     count = _MORE[settings.effort] * max(1, int(_WORK / step_work))
-    starts = draw_starts(
-        sample_rows(rows, max(4096, 32 * k), random), k, "k-means++", count, random
-    )
+    starts = draw_starts(seeding_sample(rows, k, random), k, "k-means++", count, random)
     least, best = min(map(settled, [found, *starts]), key=lambda tried: tried[0])
     for _ in range(min(2 * (k - 1) * _MORE[settings.effort], 7 * count)):
         start = best.copy()

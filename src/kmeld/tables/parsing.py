@@ -9,13 +9,13 @@ from typing import Any
 
 import polars as pl
 
+from kmeld.arrays import LARGEST_VALUE
 from kmeld.options import DecimalMark, Options
 from kmeld.tables.numbers import MISSING, Spelled
 from kmeld.tables.table import Expected, Table
 from kmeld.tables.wording import counted, option, quoted
 
 _EXACT_IN_FLOAT = 2**53
-LARGEST = 1e140  # so that sums of squares stay finite
 
 
 def parse(table: Table, options: Options, expected: Expected) -> Table:
@@ -96,9 +96,9 @@ class _Parser:
     def _finite(self, numbers: pl.Series) -> pl.Series:
         # NaN shows in the sum. These cost far less than an expression, which wide tables feel.
         bounds: tuple[Any, ...] = (numbers.min(), numbers.max(), numbers.sum())
-        if all(abs(value or 0) < LARGEST for value in bounds):
+        if all(abs(value or 0) < LARGEST_VALUE for value in bounds):
             return numbers
-        is_sound = numbers.cast(pl.Float64).abs() < LARGEST
+        is_sound = numbers.cast(pl.Float64).abs() < LARGEST_VALUE
         if len(rows := (~is_sound & numbers.is_not_nan()).arg_true()):
             self.faults[numbers.name] = (
                 f"{self._cell(numbers.name, rows[0])} is infinite or too large. Correct it, empty "
