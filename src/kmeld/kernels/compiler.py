@@ -15,6 +15,8 @@ import platformdirs
 from numba.core import event
 from numba.extending import intrinsic, overload
 
+from kmeld.kernels.pipeline import KernelCompiler, PartCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they need no reference counts, which threads would fight over.
@@ -55,9 +57,14 @@ def _cache_folder(module: str) -> str | None:
     return str(folder)
 
 
+def keeps_compiled() -> bool:
+    """Whether there is a folder in which compiled kernels can be kept for later runs."""
+    return _cache_folder("compiler") is not None
+
+
 def kernel(function: Function) -> Function:
     """Compile on first call from Python, and keep the result on disk where that is possible."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS, pipeline_class=KernelCompiler)(function)
     if folder := _cache_folder(function.__module__.rpartition(".")[2]):
         configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
         try:
@@ -90,7 +97,8 @@ def by_layout(dense: Function, sparse: Callable[..., Any]) -> Function:
 
 
 def _chosen_by_types(name: Function, choose: Callable[..., Any], **options: bool) -> Function:
-    overload(name, jit_options=_OPTIONS | options, strict=False)(choose)
+    part = {"pipeline_class": PartCompiler, "no_cpython_wrapper": True}
+    overload(name, jit_options=_OPTIONS | part | options, strict=False)(choose)
     return name
 
 
