@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kmeld
-from kmeld.charts.theme import to_spec
+from kmeld.charts.gallery import Specs
 
 CHARTS = ["elbow", "projection", "scatter", "profile", "silhouette", "crosstab"]
 
@@ -13,9 +13,10 @@ def wine(data):
 
 
 @pytest.mark.parametrize("name", CHARTS)
-def test_charts_are_valid_and_the_quick_spec_is_the_same(wine, name):
-    chart = getattr(wine.charts, name)()
-    assert to_spec(chart) == chart.to_dict(validate=True)
+def test_charts_are_valid_and_the_same_as_the_reports(wine, name):
+    through_altair = getattr(wine.charts, name)().to_dict(validate=True)
+    plain = getattr(Specs(wine), name)()
+    assert through_altair == plain | {key: through_altair[key] for key in ("$schema", "config")}
 
 
 @pytest.mark.parametrize(
@@ -38,13 +39,12 @@ def test_a_scatter_has_the_inputs_values_and_true_distances(wine):
 
 
 def test_a_projection_says_what_it_keeps_and_when_it_samples(wine):
-    assert wine.charts.projection().title.text == ["Keeps 55% of the variation."]
+    assert Specs(wine).projection()["title"]["text"] == ["Keeps 55% of the variation."]
     large = kmeld.cluster(np.random.default_rng(0).normal(size=(5000, 3)), k=2)
-    assert "of 5,000 rows" in large.charts.projection().title.text[0]
+    assert "of 5,000 rows" in Specs(large).projection()["title"]["text"][0]
 
 
 def test_unknown_names_are_refused(wine):
     with pytest.raises(kmeld.InputError, match='Did you mean "Proline"'):
         wine.charts.scatter("Alcohol", "Prolin")
     with pytest.raises(kmeld.InputError, match="silhouette"):
-        wine.charts.k_curve("gap")

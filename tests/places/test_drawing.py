@@ -9,7 +9,6 @@ import vl_convert
 
 import kmeld
 from kmeld.analysis.places.replay import replay
-from kmeld.charts.theme import to_spec
 from kmeld.errors import InputError
 from kmeld.geo.atlas import shipped
 from kmeld.palette import cluster_colors
@@ -56,7 +55,7 @@ def opened(browser, tmp_path):
 
 def drawn_fills(chart):
     """The colours of an exported chart's places, panel after panel."""
-    svg = ElementTree.fromstring(vl_convert.vegalite_to_svg(to_spec(chart)))
+    svg = ElementTree.fromstring(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
     marks = [g for g in svg.iter() if re.search(r"role-mark .*layer_1_marks", g.get("class", ""))]
     return [path.get("fill") for group in marks for path in group]
 

@@ -1,1 +1,1 @@
-"""One definition a chart: tidy tables in, an Altair chart out."""
+"""A file for each chart: a tidy table in, a Vega-Lite specification out."""

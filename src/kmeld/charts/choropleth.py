@@ -10,17 +10,25 @@ import textwrap
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-import altair as alt
 import numpy as np
 import polars as pl
 
 from kmeld.analysis.places.location import Location
 from kmeld.arrays import Float64Array
-from kmeld.charts.theme import INK, MUTED, finish, named
+from kmeld.charts.theme import (
+    INK,
+    MUTED,
+    Spec,
+    field,
+    finish,
+    layer,
+    mark,
+)
 from kmeld.geo.atlas import WIDTH
 
 NO_DATA = "#e4e7eb"
 BORDER = "#66707d"
+PLACE_NAME = field("name:N", title="Place")
 
 
 class ColorScale(NamedTuple):
@@ -32,25 +40,24 @@ class ColorScale(NamedTuple):
     format: str  # for d3-format
     words: Sequence[str] = ()  # what each stop of the domain is
 
-    def encoding(self, length: int) -> alt.Fill:
-        scale = alt.Scale(
-            domain=list(self.domain), range=list(self.range), interpolate="lab", clamp=True
-        )
-        legend = alt.Legend(
-            title=self.title,
-            orient="bottom",
-            direction="horizontal",
-            values=list(self.domain),
-            format=self.format,
-            gradientLength=length,
-            gradientThickness=10,
-            gradientStrokeColor=BORDER,
-            gradientStrokeWidth=0.4,
-            titleLimit=0,
-            labelOverlap="greedy",
-            labelSeparation=6,
-        )
-        return alt.Fill("value:Q", scale=scale, legend=legend)
+    def encoding(self, length: int) -> Spec:
+        domain, colors = list(self.domain), list(self.range)
+        scale = {"domain": domain, "range": colors, "interpolate": "lab", "clamp": True}
+        legend = {
+            "title": self.title,
+            "orient": "bottom",
+            "direction": "horizontal",
+            "values": domain,
+            "format": self.format,
+            "gradientLength": length,
+            "gradientThickness": 10,
+            "gradientStrokeColor": BORDER,
+            "gradientStrokeWidth": 0.4,
+            "titleLimit": 0,
+            "labelOverlap": "greedy",
+            "labelSeparation": 6,
+        }
+        return field("value:Q", scale=scale, legend=legend)
 
 
 class Panel(NamedTuple):
@@ -58,39 +65,41 @@ class Panel(NamedTuple):
     subtitle: str = ""
 
 
-def _outlines(chart: alt.Chart, width: int, **style: Any) -> alt.Chart:
+def _outlines(table: str | None, width: int, style: Spec, **channels: Any) -> Spec:
     """Draw each row's `path` on a map so many pixels wide."""
     style = {"stroke": BORDER, "strokeWidth": 0.4, "strokeJoin": "round", **style}
-    marks = chart.mark_point(x=0, y=0, size=(2 * width / WIDTH) ** 2, opacity=1, **style)
-    return marks.encode(shape=alt.Shape("path:N", scale=None))  # type: ignore[no-any-return]
+    marks = mark("point", x=0, y=0, size=(2 * width / WIDTH) ** 2, opacity=1, **style)
+    return layer(table, marks, shape=field("path:N", scale=None), **channels)
 
 
 def map_size(location: Location, width: int) -> dict[str, Any]:
     return {"width": width, "height": round(width * location.drawing.height / WIDTH)}
 
 
-def _lookup(table: str, key: str, fields: Sequence[str]) -> alt.LookupTransform:
-    source = alt.LookupData(alt.NamedData(table), key, list(fields))
-    return alt.LookupTransform(lookup=key, **{"from": source})
+def _lookup(table: str, key: str, fields: Sequence[str]) -> Spec:
+    return {"lookup": key, "from": {"data": {"name": table}, "key": key, "fields": list(fields)}}
+
+
+_SHAPES = _lookup("shapes", "place", ["name", "path"])
 
 
 def layers(
     location: Location,
     width: int,
-    fill: alt.Fill,
-    tooltip: Sequence[alt.Tooltip] = (),
+    fill: Spec,
+    tooltip: Sequence[Spec] = (),
     border: str = BORDER,
-) -> tuple[list[alt.Chart], dict[str, Any]]:
+) -> tuple[list[Spec], dict[str, Any]]:
     """Land, places and lines; and their tables, but for `values`, with `place` and the fill."""
     drawing = location.drawing
     is_fine = len(location.regions) > 500
     thin = {"strokeWidth": 0.15} if is_fine else {}
-    land = _outlines(named("land"), width, fill=NO_DATA, stroke="white", **thin)
-    places = _outlines(alt.Chart(), width, stroke=border, **thin).encode(
-        fill=fill, tooltip=[alt.Tooltip("name:N", title="place"), *tooltip]
+    land = _outlines("land", width, {"fill": NO_DATA, "stroke": "white", **thin})
+    places = _outlines(
+        None, width, {"stroke": border, **thin}, fill=fill, tooltip=[PLACE_NAME, *tooltip]
     )
     ink = "#39424e" if is_fine else "#98a2ae"
-    lines = _outlines(named("lines"), width, fill="none", stroke=ink, strokeWidth=0.6)
+    lines = _outlines("lines", width, {"fill": "none", "stroke": ink, "strokeWidth": 0.6})
 
     covered = {region for region in location.regions if not drawing.shapes[region].marker}
     paths = drawing.lines + "".join(shape.leader for shape in location.shapes)
@@ -113,21 +122,20 @@ def single_map(
     location: Location,
     values: pl.DataFrame,
     width: int,
-    fill: alt.Fill,
-    tooltip: Sequence[alt.Tooltip] = (),
+    fill: Spec,
+    tooltip: Sequence[Spec] = (),
     border: str = BORDER,
-) -> alt.LayerChart:
+) -> Spec:
     parts, tables = layers(location, width, fill, tooltip, border)
-    chart = alt.LayerChart(layer=parts, data=alt.NamedData("values"), **map_size(location, width))
-    chart.transform = [_lookup("shapes", "place", ["name", "path"])]
-    return finish(chart, values=values, **tables)
+    chart = {"data": {"name": "values"}, "transform": [_SHAPES], "layer": parts}
+    return finish(chart | map_size(location, width), values=values, **tables)
 
 
-def blank_map(location: Location, width: int = 400) -> alt.LayerChart:
+def blank_map(location: Location, width: int = 400) -> Spec:
     """Every place in white, for report/static/mapgrid.js to copy and paint."""
     values = pl.DataFrame({"place": range(len(location.regions))}).with_columns(value=0)
     # With four stops Vega makes a plain linear scale, which a page can copy and give any stops.
-    fill = ColorScale("", range(4), ["white"] * 4, "").encoding(0).legend(None)
+    fill = ColorScale("", range(4), ["white"] * 4, "").encoding(0) | {"legend": None}
     return single_map(location, values, width, fill)
 
 
@@ -140,7 +148,7 @@ def choropleths(
     width: int,
     columns: int,
     outlined: Collection[int] = (),
-) -> alt.FacetChart:
+) -> Spec:
     """`values` is (panels, places), with NaN for no value. All panels share the scale."""
     count, size = values.shape
     table = pl.DataFrame(
@@ -151,21 +159,22 @@ def choropleths(
         }
     )
     fill = scale.encoding(min(420, width * min(count, columns) - 40))
-    tooltip = alt.Tooltip("value:Q", title="value", format=scale.format)
+    tooltip = field("value:Q", title="Value", format=scale.format)
     parts, tables = layers(location, width, fill, [tooltip])
     if outlined:
-        chosen = alt.Chart().transform_filter(alt.FieldOneOfPredicate("place", list(outlined)))
-        parts.append(_outlines(chosen, width, fill="none", stroke=INK, strokeWidth=1.8))
+        rings = _outlines(None, width, {"fill": "none", "stroke": INK, "strokeWidth": 1.8})
+        chosen = {"filter": {"field": "place", "oneOf": list(outlined)}}
+        parts.append({**rings, "transform": [chosen]})
     return paneled(parts, panels, map_size(location, width), columns, values=table, **tables)
 
 
 def paneled(
-    parts: Sequence[alt.Chart],
+    parts: Sequence[Spec],
     panels: Sequence[Panel],
     size: dict[str, Any],
     columns: int,
     **tables: Any,
-) -> alt.FacetChart:
+) -> Spec:
     """Repeat layers for each `panel` of the table `values`, under that panel's heading."""
     lines = [textwrap.wrap(panel.subtitle, int(size["width"] / 6.2)) for panel in panels]
     top = -8 - 15 * max(map(len, lines))
@@ -173,23 +182,20 @@ def paneled(
         {"panel": number, **panel._asdict(), "subtitle": wrapped}
         for number, (panel, wrapped) in enumerate(zip(panels, lines, strict=True))
     ]
-    heading = alt.Chart().transform_filter(f"datum.place == {tables['values']['place'][0]}")
-    place: dict[str, Any] = {"x": 0, "y": top, "align": "left"}
-    title = heading.mark_text(**place, baseline="bottom", dy=-3, fontSize=14, fontWeight=600)
-    subtitle = heading.mark_text(**place, baseline="top", fontSize=12, lineHeight=15, color=MUTED)
+    once = [{"filter": f"datum.place == {tables['values']['place'][0]}"}]
+    place: Spec = {"x": 0, "y": top, "align": "left"}
+    title = mark("text", **place, baseline="bottom", dy=-3, fontSize=14, fontWeight=600)
+    subtitle = mark("text", **place, baseline="top", fontSize=12, lineHeight=15, color=MUTED)
     texts = [
-        title.encode(text="title:N"),
-        subtitle.encode(text="subtitle:N"),
+        layer(None, title, once, text=field("title:N")),
+        layer(None, subtitle, once, text=field("subtitle:N")),
     ]
-    chart = alt.FacetChart(
-        data=alt.NamedData("values"),
-        facet=alt.Facet("panel:O", title=None, header=alt.Header(labelExpr="''", labelFontSize=0)),
-        spec=alt.LayerChart(layer=[*parts, *texts], **size),
-        transform=[
-            _lookup("shapes", "place", ["name", "path"]),
-            _lookup("panels", "panel", Panel._fields),
-        ],
-        columns=columns,
-        spacing=20,
-    )
+    chart = {
+        "data": {"name": "values"},
+        "transform": [_SHAPES, _lookup("panels", "panel", Panel._fields)],
+        "facet": field("panel:O", title=None, header={"labelExpr": "''", "labelFontSize": 0}),
+        "spec": {"layer": [*parts, *texts], **size},
+        "columns": columns,
+        "spacing": 20,
+    }
     return finish(chart, panels=headings, **tables)

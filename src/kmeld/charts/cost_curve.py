@@ -2,10 +2,17 @@
 
 from collections.abc import Sequence
 
-import altair as alt
 import polars as pl
 
-from kmeld.charts.theme import INK, MUTED, finish, named
+from kmeld.charts.theme import (
+    INK,
+    MUTED,
+    Spec,
+    field,
+    finish,
+    layer,
+    mark,
+)
 
 GAIN = "#009e73"
 FEWEST_STEPS = 10
@@ -29,22 +36,24 @@ def cost_tables(costs: Sequence[float], improved: float | None) -> dict[str, pl.
     }
 
 
-def cost_curve(costs: Sequence[float], improved: float | None = None) -> alt.LayerChart:
-    x = (
-        alt.X("iteration:Q", title=None)
-        .scale(nice=False, zero=False)
-        .axis(grid=False, tickMinStep=1, tickCount=4, format="d", labelPadding=4)
+def cost_curve(costs: Sequence[float], improved: float | None = None) -> Spec:
+    x = field(
+        "iteration:Q",
+        title=None,
+        scale={"nice": False, "zero": False},
+        axis={"grid": False, "tickMinStep": 1, "tickCount": 4, "format": "d", "labelPadding": 4},
     )
-    y = alt.Y("cost:Q", title="Cost").scale(zero=False, nice=False, padding=5)
-    y, shown = y.axis(labels=False, grid=False), alt.Opacity("shown:Q", scale=None)
-    level = named("improved").mark_rule(color=GAIN, strokeWidth=2, strokeDash=[4, 3])
-    chart = alt.LayerChart(
-        layer=[
-            named("costs").mark_line(color=MUTED, strokeWidth=1.5).encode(x=x, y=y),
-            named("latest").mark_circle(color=INK, size=45).encode(x=x, y=y, opacity=shown),
-            level.encode(y=y, opacity=shown),
-        ],
-        width=240,
-        height=46,
+    y = field(
+        "cost:Q",
+        title="Cost",
+        scale={"zero": False, "nice": False, "padding": 5},
+        axis={"labels": False, "grid": False},
     )
-    return finish(chart, **cost_tables(costs, improved))
+    shown = field("shown:Q", scale=None)
+    level = mark("rule", color=GAIN, strokeWidth=2, strokeDash=[4, 3])
+    layers = [
+        layer("costs", mark("line", color=MUTED, strokeWidth=1.5), x=x, y=y),
+        layer("latest", mark("circle", color=INK, size=45), x=x, y=y, opacity=shown),
+        layer("improved", level, y=y, opacity=shown),
+    ]
+    return finish({"layer": layers, "width": 240, "height": 46}, **cost_tables(costs, improved))

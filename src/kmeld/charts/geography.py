@@ -2,7 +2,6 @@
 
 import colorsys
 
-import altair as alt
 import numpy as np
 import polars as pl
 
@@ -10,14 +9,21 @@ from kmeld.analysis.places import ColumnPlaces
 from kmeld.analysis.places.columns import GEOGRAPHY_K, GEOGRAPHY_RUNS
 from kmeld.analysis.places.geography import Geography
 from kmeld.arrays import Float64Array
-from kmeld.charts.choropleth import Panel, layers, map_size, paneled
-from kmeld.charts.theme import INK
+from kmeld.charts.choropleth import PLACE_NAME, Panel, layers, map_size, paneled
+from kmeld.charts.theme import (
+    BY_COLOR,
+    INK,
+    Spec,
+    field,
+    layer,
+    mark,
+)
 from kmeld.geo.atlas import WIDTH
 
 _PADDING = 80
 
 
-def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330) -> alt.FacetChart:
+def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330) -> Spec:
     location, shown = places.location, geography.places
     anchors = np.array([location.shapes[place].anchor for place in shown], float)
     page = np.array([WIDTH, location.drawing.height])
@@ -35,24 +41,20 @@ def geography_chart(places: ColumnPlaces, geography: Geography, width: int = 330
         for panel, points in enumerate(layouts)
     )
 
-    fill = alt.Fill("color:N", scale=None)
-    parts, tables = layers(location, width, fill)
-    land, regions, _ = parts
-    at = {"x": alt.X("x:Q", scale=None), "y": alt.Y("y:Q", scale=None)}
-    placed = alt.Chart().transform_filter("datum.panel > 0")
-    dots = placed.mark_point(
-        size=210 if has_labels else 45, stroke="white", strokeWidth=0.6, opacity=0.9
+    (land, regions, _), tables = layers(location, width, BY_COLOR)
+    recovered = [{"filter": "datum.panel > 0"}]
+    once = {"filter": f"datum.place == {shown[0]}"}
+    at: Spec = {"x": field("x:Q", scale=None), "y": field("y:Q", scale=None), "tooltip": PLACE_NAME}
+    backdrop = mark("rect", fill="#f5f7f9", cornerRadius=8, x=0, y=0, x2="width", y2="height")
+    dot = mark(
+        "point", size=210 if has_labels else 45, stroke="white", strokeWidth=0.6, opacity=0.9
     )
     layered = [
         land,
-        placed.transform_filter(f"datum.place == {shown[0]}").mark_rect(
-            fill="#f5f7f9", cornerRadius=8, x=0, y=0, x2="width", y2="height"
-        ),
-        regions.transform_filter("datum.panel == 0"),
-        dots.encode(**at, fill=fill, tooltip=alt.Tooltip("name:N", title="place")),
-        placed.mark_text(fontSize=7.5, color=INK).encode(
-            **at, text="label:N", tooltip=alt.Tooltip("name:N", title="place")
-        ),
+        layer(None, backdrop, [*recovered, once]),
+        {**regions, "transform": [{"filter": "datum.panel == 0"}]},
+        layer(None, dot, recovered, **at, fill=BY_COLOR),
+        layer(None, mark("text", fontSize=7.5, color=INK), recovered, **at, text=field("label:N")),
     ]
     runs = f"{GEOGRAPHY_RUNS} runs at k = {GEOGRAPHY_K}"
     panels = [

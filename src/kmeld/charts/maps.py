@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
-import altair as alt
 import numpy as np
 import polars as pl
 
@@ -16,13 +15,18 @@ from kmeld.charts import map_scales
 from kmeld.charts.choropleth import Panel, choropleths, single_map
 from kmeld.charts.geography import geography_chart
 from kmeld.charts.map_scales import DIVERGING, Colors
+from kmeld.charts.theme import Spec, field
 from kmeld.errors import InputError
 from kmeld.tables.wording import counted
 
 SMALL, LARGE = 300, 760
+Chart = TypeVar("Chart")
 
 
-class MapCharts(ABC):
+class MapGallery(ABC, Generic[Chart]):
+    @abstractmethod
+    def _chart(self, spec: Spec) -> Chart: ...
+
     @property
     @abstractmethod
     def _places(self) -> Places | None: ...
@@ -34,14 +38,14 @@ class MapCharts(ABC):
         colors: Colors = DIVERGING,
         columns: int = 3,
         width: int | None = None,
-    ) -> alt.FacetChart | alt.LayerChart:
+    ) -> Chart:
         """A map of each centre if the columns are places, or one of the clusters if the rows are.
 
         White is the `"overall"` mean, or each `"place"`'s own. `colors` are for below and above.
         """
         places = self._any_places()
         if isinstance(places, RowPlaces):
-            return _cluster_map(places, width or LARGE)
+            return self._chart(_cluster_map(places, width or LARGE))
         if against == "overall":
             values, scale = places.centers, map_scales.against_overall(places, colors)
         elif against == "place":
@@ -56,31 +60,34 @@ class MapCharts(ABC):
             )
             for cluster, size in enumerate(places.clustering.sizes.tolist())
         ]
-        return choropleths(
+        spec = choropleths(
             places.location, values, panels, scale, width=width or SMALL, columns=columns
         )
+        return self._chart(spec)
 
-    def row_map(self, name: str, *, width: int = 480) -> alt.FacetChart:
+    def row_map(self, name: str, *, width: int = 480) -> Chart:
         """One row as a map, where the columns are places."""
         places = self._column_places("row_map")
         title, values = places.row(name)
         scale = map_scales.for_rows(places)
-        return choropleths(
+        spec = choropleths(
             places.location, values[None], [Panel(title)], scale, width=width, columns=1
         )
+        return self._chart(spec)
 
-    def column_map(self, column: str, *, width: int = LARGE) -> alt.FacetChart:
+    def column_map(self, column: str, *, width: int = LARGE) -> Chart:
         """One column as a map, where the rows are places."""
         places = self._any_places()
         if not isinstance(places, RowPlaces):
             raise InputError("column_map needs rows that are places. Here, use row_map.")
         values = places.column(column)
         scale = map_scales.sequential(column, values)
-        return choropleths(
+        spec = choropleths(
             places.location, values[None], [Panel(column)], scale, width=width, columns=1
         )
+        return self._chart(spec)
 
-    def swap_maps(self, number: int = 0, *, width: int = SMALL) -> alt.FacetChart:
+    def swap_maps(self, number: int = 0, *, width: int = SMALL) -> Chart:
         """The maps that best show a suspected swap, as given and as corrected."""
         places = self._column_places("swap_maps")
         swaps = places.columns.findings.swaps
@@ -89,16 +96,17 @@ class MapCharts(ABC):
         swap = swaps[number]
         panels, values = before_and_after(places, swap)
         scale = map_scales.against_overall(places)
-        return choropleths(
+        spec = choropleths(
             places.location, values, panels, scale, width=width, columns=2, outlined=swap[:2]
         )
+        return self._chart(spec)
 
-    def geography(self) -> alt.FacetChart:
+    def geography(self) -> Chart:
         """The places as the data alone would lay them out, beside the true map."""
         places = self._column_places("geography")
         if places.columns.geography is None:
             raise InputError("Recovering a map takes at least 10 places and 30 distinct rows.")
-        return geography_chart(places, places.columns.geography)
+        return self._chart(geography_chart(places, places.columns.geography))
 
     def _any_places(self) -> Places:
         if self._places is None:
@@ -131,7 +139,7 @@ def before_and_after(places: ColumnPlaces, swap: Swap) -> tuple[list[Panel], Flo
     return panels, np.array(values)
 
 
-def _cluster_map(places: RowPlaces, width: int) -> alt.LayerChart:
+def _cluster_map(places: RowPlaces, width: int) -> Spec:
     names = [cluster_name(places, cluster) for cluster in range(places.clustering.k)]
     shown = np.flatnonzero(places.clusters >= 0)
     counts = places.counts[shown]
@@ -142,12 +150,11 @@ def _cluster_map(places: RowPlaces, width: int) -> alt.LayerChart:
             "rows": [f"{row.max():,} of {row.sum():,}" for row in counts],
         }
     )
-    fill = alt.Fill(
+    legend = {"title": None, "orient": "bottom", "columns": 7, "symbolType": "circle"}
+    fill = field(
         "cluster:N",
-        scale=alt.Scale(domain=names, range=places.clustering.colors),
-        legend=alt.Legend(
-            title=None, orient="bottom", columns=7, symbolType="circle", symbolSize=110
-        ),
+        scale={"domain": names, "range": places.clustering.colors},
+        legend={**legend, "symbolSize": 110},
     )
-    tooltip = [alt.Tooltip("cluster:N"), alt.Tooltip("rows:N")]
+    tooltip = [field("cluster:N", title="Cluster"), field("rows:N", title="Rows")]
     return single_map(places.location, table, width, fill, tooltip, border="white")

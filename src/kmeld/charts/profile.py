@@ -2,10 +2,20 @@
 
 from collections.abc import Sequence
 
-import altair as alt
 import polars as pl
 
-from kmeld.charts.theme import FAINT, WIDTH, by_color, colored, finish, named, note
+from kmeld.charts.theme import (
+    BY_COLOR,
+    FAINT,
+    WIDTH,
+    Spec,
+    colored,
+    field,
+    finish,
+    layer,
+    mark,
+    note,
+)
 
 ROW_HEIGHT = 24
 LONGEST = 0.47  # of the distance between two clusters' lines
@@ -21,7 +31,7 @@ def profile_tables(
 
 def profile(
     table: pl.DataFrame, colors: Sequence[str] | None = None, reach: float | None = None
-) -> alt.LayerChart:
+) -> Spec:
     """`table` has column, cluster, score, value and overall, with the columns in order.
 
     `reach` is the score at which bars stop growing.
@@ -30,36 +40,36 @@ def profile(
     # A few outliers would otherwise shrink every other bar to nothing.
     longest = reach or min(max(table["score"].abs()) or 1.0, MOST_DEVIATIONS)
     is_cut = reach is not None or longest == MOST_DEVIATIONS
-    x = (
-        alt.X("cluster:Q", title="Cluster")
-        .scale(domain=[-0.5, k - 0.5], nice=False, zero=False)
-        .axis(orient="top", values=list(range(k)), format="d", labelOverlap=True, labelFontSize=12)
+    axis = {"orient": "top", "format": "d", "labelOverlap": True, "labelFontSize": 12}
+    x = field(
+        "cluster:Q",
+        title="Cluster",
+        scale={"domain": [-0.5, k - 0.5], "nice": False, "zero": False},
+        axis={**axis, "values": list(range(k))},
     )
-    bars = (
-        named("profiles")
-        .mark_bar(height=ROW_HEIGHT - 10)
-        .encode(
-            x=x,
-            x2="end:Q",
-            y=alt.Y("column:N", title=None, sort=None).axis(labelLimit=130, labelFontSize=12),
-            color=by_color(),
-            tooltip=[
-                alt.Tooltip("column:N", title="Column"),
-                alt.Tooltip("cluster:N", title="Cluster"),
-                alt.Tooltip("value:N", title="In the cluster"),
-                alt.Tooltip("overall:N", title="Overall"),
-                alt.Tooltip("score:Q", title="Standard deviations", format="+.2f"),
-            ],
-        )
+    bars = layer(
+        "profiles",
+        mark("bar", height=ROW_HEIGHT - 10),
+        x=x,
+        x2={"field": "end"},
+        y=field("column:N", title=None, sort=None, axis={"labelLimit": 130, "labelFontSize": 12}),
+        color=BY_COLOR,
+        tooltip=[
+            field("column:N", title="Column"),
+            field("cluster:N", title="Cluster"),
+            field("value:N", title="In the cluster"),
+            field("overall:N", title="Overall"),
+            field("score:Q", title="Standard deviations", format="+.2f"),
+        ],
     )
-    lines = named("profiles").transform_aggregate(rows="count()", groupby=["cluster"])
-    chart = alt.LayerChart(
-        layer=[bars, lines.mark_rule(color=FAINT).encode(x=x)],
-        width=WIDTH,
-        height=ROW_HEIGHT * table["column"].n_unique(),
-        title=note(
+    once_each = [{"aggregate": [{"op": "count", "as": "rows"}], "groupby": ["cluster"]}]
+    chart = {
+        "layer": [bars, layer("profiles", mark("rule", color=FAINT), once_each, x=x)],
+        "width": WIDTH,
+        "height": ROW_HEIGHT * table["column"].n_unique(),
+        "title": note(
             "Bars to the right are above the overall value.",
             f"A full bar is {longest:.1f}{'+' * is_cut} standard deviations.",
         ),
-    )
+    }
     return finish(chart, **profile_tables(table, colors, longest))

@@ -1,22 +1,18 @@
-"""What all charts share: their look, and data held by name so that a page can replace it."""
+"""What all charts share: their look, and data held by name so that a page can replace it.
+
+Charts are plain Vega-Lite. Importing Altair and building its objects would take a quarter of a
+small job's time, so that is done only for callers who ask for a chart.
+"""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
-import altair as alt
 import polars as pl
 
 from kmeld.palette import cluster_colors
 
-AnyChart: TypeAlias = (
-    alt.Chart
-    | alt.LayerChart
-    | alt.FacetChart
-    | alt.ConcatChart
-    | alt.HConcatChart
-    | alt.VConcatChart
-)
-ChartT = TypeVar("ChartT", bound=AnyChart)
+Spec: TypeAlias = dict[str, Any]
+"""A Vega-Lite specification, or a part of one."""
 
 INK = "#1c2430"
 MUTED = "#5b6675"
@@ -25,7 +21,7 @@ FONT = "system-ui, 'Segoe UI', Roboto, Helvetica, Arial, 'Liberation Sans', sans
 WIDTH = 560
 
 _LABELS = {"labelColor": MUTED, "labelFontSize": 11, "titleColor": MUTED, "titleFontSize": 12}
-CONFIG: dict[str, Any] = {
+CONFIG: Spec = {
     "font": FONT,
     "background": "white",
     "view": {"stroke": None},
@@ -55,45 +51,48 @@ CONFIG: dict[str, Any] = {
 }
 
 
-def named(name: str) -> alt.Chart:
-    """A chart over the table that `finish` is given under this name."""
-    return alt.Chart(alt.NamedData(name))
+_TYPES = {"Q": "quantitative", "O": "ordinal", "N": "nominal"}
 
 
-def finish(chart: ChartT, **tables: pl.DataFrame | list[dict[str, Any]]) -> ChartT:
+def field(name: str, **properties: Any) -> Spec:
+    """An encoding channel. `name` ends in its type, as in "cost:Q"."""
+    column, _, kind = name.partition(":")
+    return {"field": column, "type": _TYPES[kind], **properties}
+
+
+def mark(kind: str, **style: Any) -> Spec:
+    return {"type": kind, **style}
+
+
+def layer(table: str | None, marks: Spec, transforms: Sequence[Spec] = (), **channels: Any) -> Spec:
+    """Marks for the table that `finish` is given under this name, or for the whole chart's."""
+    data = table and {"name": table}
+    parts = {"data": data, "transform": list(transforms), "mark": marks, "encoding": channels}
+    return {key: part for key, part in parts.items() if part}
+
+
+def finish(chart: Spec, **tables: pl.DataFrame | list[dict[str, Any]]) -> Spec:
     """Give a chart the shared look and its named tables."""
-    chart.config = CONFIG
-    chart.datasets = {
+    datasets = {
         name: records(table) if isinstance(table, pl.DataFrame) else table
         for name, table in tables.items()
     }
-    return chart
-
-
-def to_spec(chart: AnyChart) -> dict[str, Any]:
-    """The Vega-Lite spec, without the schema check and the walk over the data, which are slow."""
-    bare = chart.copy(deep=False)
-    bare.datasets = alt.Undefined
-    spec = bare.to_dict(validate=False)
-    if chart.datasets is not alt.Undefined:
-        spec["datasets"] = {**spec.get("datasets", {}), **chart.datasets}
-    return spec
+    return {**chart, "config": CONFIG, "datasets": datasets}
 
 
 def colored(table: pl.DataFrame, colors: Sequence[str] | None = None) -> pl.DataFrame:
-    """Add each row's cluster colour, for `by_color`. Being data, it can change with the data."""
+    """Add each row's cluster colour, for `BY_COLOR`. Being data, it can change with the data."""
     if colors is None:
         colors = cluster_colors(max(table["cluster"], default=0) + 1)
     return table.with_columns(color=pl.Series(colors).gather(table["cluster"]).fill_null(FAINT))
 
 
-def by_color() -> alt.Color:
-    return alt.Color("color:N", scale=None)
+BY_COLOR = field("color:N", scale=None)
 
 
-def note(*lines: str) -> alt.TitleParams:
+def note(*lines: str) -> Spec:
     """Small print above a chart, which stays with it when it is saved as a picture."""
-    return alt.Title(list(lines), fontSize=11, fontWeight="normal", color=MUTED)
+    return {"text": list(lines), "fontSize": 11, "fontWeight": "normal", "color": MUTED}
 
 
 def records(table: pl.DataFrame) -> list[dict[str, Any]]:

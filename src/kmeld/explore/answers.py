@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from kmeld.analysis import verdict
-from kmeld.charts.theme import to_spec
+from kmeld.charts.gallery import Specs
 from kmeld.explore import lookup, saving
 from kmeld.explore.drawing import draw
 from kmeld.explore.outline import outline
@@ -90,6 +90,5 @@ def _describe(scene: Scene) -> dict[str, Any]:
 
 def _k_curve(scene: Scene, check: Check) -> dict[str, Any]:
     sweep = scene.study.sweep(check)
-    chart = replace(scene.result, known_sweep=sweep).charts.k_curve()
-    chart.title, chart.height = "", 110
-    return {"spec": to_spec(chart), "pick": sweep.pick}
+    chart = Specs(replace(scene.result, known_sweep=sweep)).k_curve()
+    return {"spec": chart | {"title": "", "height": 110}, "pick": sweep.pick}

@@ -17,7 +17,7 @@ from kmeld.charts import map_scales
 from kmeld.charts.cost_curve import cost_curve, cost_tables
 from kmeld.charts.profile import profile, profile_tables
 from kmeld.charts.scatter import scatter, scatter_tables
-from kmeld.charts.theme import records, to_spec
+from kmeld.charts.theme import records
 from kmeld.explore.scene import Scene
 from kmeld.explore.study import Check
 from kmeld.report.maps import packed
@@ -47,7 +47,7 @@ def draw(scene: Scene, with_specs: bool, check: Check) -> dict[str, Any]:
     if isinstance(places, RowPlaces):
         drawn["placeClusters"] = [] if scene.is_start else places.clusters.tolist()
     drawn["charts"] = {
-        name: {"spec": to_spec(chart(*given))}
+        name: {"spec": chart(*given)}
         if with_specs
         else {"tables": {key: records(table) for key, table in tables(*given).items()}}
         for name, (chart, tables, *given) in charts.items()

@@ -6,7 +6,6 @@ from kmeld.analysis import verdict
 from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.places import ColumnPlaces
 from kmeld.charts.choropleth import blank_map
-from kmeld.charts.theme import to_spec
 from kmeld.explore.scene import Scene
 from kmeld.tables.roles import has_few
 from kmeld.tables.statistics import ColumnStatistics
@@ -60,7 +59,7 @@ def outline(scene: Scene) -> dict[str, Any]:
         "axes": data.features[:MOST_LISTED] if data.kind in ("table", "baskets") else [],
         "searchHint": _search_hint(data),
         "notes": [*data.notes, *data.preparation.account(), *(places.notes() if places else ())],
-        "map": places and to_spec(blank_map(places.location)),
+        "map": places and blank_map(places.location),
         "isByColumn": isinstance(places, ColumnPlaces),
         "swaps": swaps,
     }

@@ -8,7 +8,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from altair import VEGALITE_VERSION
 from platformdirs import user_cache_path
 
 STATIC = Path(__file__).parent / "static"
@@ -22,14 +21,13 @@ def static_text(name: str) -> str:
 @cache
 def vega_bundle() -> str:
     """A script that defines `vegaEmbed`. Bundling takes seconds, so it is kept on disk."""
-    vega_lite = VEGALITE_VERSION.rpartition(".")[0]
-    kept = user_cache_path("kmeld") / f"vega-{vega_lite}-{version('vl-convert-python')}.js"
+    kept = user_cache_path("kmeld") / f"vega-{version('vl-convert-python')}.js"
     with suppress(OSError):
         return kept.read_text(encoding="utf-8")
 
     import vl_convert
 
-    bundle: str = vl_convert.javascript_bundle(vl_version=vega_lite)  # type: ignore[call-arg]
+    bundle: str = vl_convert.javascript_bundle()  # type: ignore[call-arg]
     with suppress(OSError):
         kept.parent.mkdir(parents=True, exist_ok=True)
         partial = kept.with_suffix(f".{os.getpid()}")

@@ -20,7 +20,6 @@ from kmeld.charts import map_scales
 from kmeld.charts.choropleth import blank_map
 from kmeld.charts.geography import geography_chart
 from kmeld.charts.maps import before_and_after, cluster_name
-from kmeld.charts.theme import to_spec
 from kmeld.report.templating import render
 
 # What keeps a report small, however large its data.
@@ -38,7 +37,7 @@ def maps_section(places: Places, descriptions: Sequence[str]) -> Markup:
             zip(clustering.sizes.tolist(), clustering.colors, descriptions, strict=True)
         )
     ]
-    data = {"map": to_spec(blank_map(location)), "clusters": clusters}
+    data = {"map": blank_map(location), "clusters": clusters}
     common = {"clusters": clusters, "notes": places.notes(most=500)}
     common["is_wide"] = location.drawing.height < 1500
     if isinstance(places, RowPlaces):

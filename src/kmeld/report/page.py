@@ -9,7 +9,7 @@ from markupsafe import Markup
 from kmeld import __version__
 from kmeld.analysis import verdict
 from kmeld.analysis.descriptions import figure, percent
-from kmeld.charts.gallery import Charts
+from kmeld.charts.gallery import Specs
 from kmeld.report.assets import import_map, static_text, vega_bundle
 from kmeld.report.templating import render
 
@@ -45,7 +45,7 @@ def report_page(result: Analysis) -> str:
         "report.html",
         **_shared(result, MOST_LISTED),
         data=data,
-        charts=Charts(result),
+        charts=Specs(result),
         maps=maps,
         has_cards=result.k <= MOST_CARDS,
         is_drawn=1 < result.k <= MOST_DRAWN,

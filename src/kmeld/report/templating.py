@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from kmeld.charts.theme import AnyChart, to_spec
+from kmeld.charts.theme import Spec
 
 _environment = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
@@ -19,10 +19,10 @@ _environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_n
 
 
 def render(template: str, /, **values: Any) -> Markup:
-    """Fill a template, which can also call `chart` to show an Altair chart."""
+    """Fill a template, which can also call `chart` to show a chart."""
     return Markup(_environment.get_template(template).render(chart=chart_element, **values))
 
 
-def chart_element(chart: AnyChart, label: str, id: str | None = None) -> Markup:
+def chart_element(spec: Spec, label: str) -> Markup:
     """The element that static/chart.js draws. `label` is for those who cannot see it."""
-    return render("chart.html", spec=to_spec(chart), label=label, id=id)
+    return render("chart.html", spec=spec, label=label)
