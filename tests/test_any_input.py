@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,7 +84,7 @@ def check_reading(content, name):
 @pytest.mark.parametrize(
     "name",
     [
-        *("a.csv", "a.csv.gz", "a.json", "a.ndjson", "a.xlsx", "a.npy"),
+        *("a.csv", "a.csv.gz", "a.json", "a.ndjson", "a.xlsx", "a.npy", "a.parquet"),
         *("baskets.txt", "lines.txt"),
     ],
 )
@@ -92,11 +93,29 @@ def test_damaged_files(name, data):
     check_reading(data.draw(damaged(sample(name))), name)
 
 
-@given(st.integers(0, len(sample("a.parquet")) - 1))
-def test_parquet_cut_short(length):
-    """Damage inside a page is not tried: Polars can end the process on it."""
-    with pytest.raises(kmeld.InputError):
-        load_dataset(read_bytes(sample("a.parquet")[:length], "a.parquet", Options()), Options())
+@pytest.mark.parametrize("compression", ["uncompressed", "zstd"])
+def test_parquet_with_a_byte_changed(compression):
+    file = io.BytesIO()
+    FRAME.with_columns(items=pl.concat_list("id", "id")).write_parquet(file, compression=compression)
+    content = file.getvalue()
+    pages_end = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    for position in range(4, pages_end):
+        with suppress(kmeld.InputError):
+            changed = content[:position] + b"\xff" + content[position + 1 :]
+            assert len(read_bytes(changed, "a.parquet", Options())) == len(FRAME)
+
+
+def test_parquet_checksums_are_checked():
+    file, value = io.BytesIO(), np.float64(40).tobytes()
+    pq.write_table(FRAME.to_arrow(), file, compression="none", write_page_checksum=True)
+    with pytest.raises(kmeld.InputError, match="damaged.*checksum"):
+        read_bytes(file.getvalue().replace(value, bytes(8)), "a.parquet", Options())
+
+
+@pytest.mark.parametrize("text", ["[" * 100_000, f"[{'1' * 5000}]"], ids=["deep", "long"])
+def test_json_beyond_the_parser(text):
+    with pytest.raises(kmeld.InputError, match="damaged"):
+        read_bytes(text.encode(), "a.json", Options())
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))

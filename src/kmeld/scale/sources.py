@@ -17,10 +17,10 @@ from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.scale.budget import ROW_OVERHEAD, Budget
 from kmeld.scale.text import TextFile
+from kmeld.tables.files import GZIP, NPY, damage_named, first_bytes
 from kmeld.tables.frames import frame_of_array, from_frame
 from kmeld.tables.limits import MEMORY_PER_BYTE
-from kmeld.tables.parquet import ParquetSet, Part, damage_named, first_bytes
-from kmeld.tables.reading import GZIP, NPY
+from kmeld.tables.parquet import ParquetSet, Part
 from kmeld.tables.table import NOTHING, Expected, Table
 
 _Cutter = Callable[[int], Iterable[Part]]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import gzip
 import io
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,9 +17,10 @@ from kmeld.options import Options
 from kmeld.scale.budget import Budget
 from kmeld.tables.delimited import Dialect, lay_out, read_rows, undeclared
 from kmeld.tables.dialect import quotes_cells
+from kmeld.tables.files import GZIP, WORKBOOK, as_utf8, damage_named, first_bytes
 from kmeld.tables.layout import Layout, Piece
-from kmeld.tables.parquet import damage_named, first_bytes
-from kmeld.tables.reading import GZIP, WORKBOOK, as_utf8, is_json, with_encoding
+from kmeld.tables.reading import with_encoding
+from kmeld.tables.records import is_json
 from kmeld.tables.table import Expected, Table
 
 _HEAD_BYTES = 1 << 20
@@ -128,12 +128,9 @@ def _line_end(data: bytes) -> bytes:
 @contextmanager
 def _opened(path: Path, options: Options) -> Iterator[Any]:
     """The file's bytes, unzipped, in an encoding in which a line ends as it does in ASCII."""
-    try:
-        with (gzip.open if _is_zipped(path) else open)(path, "rb") as file:
-            wide = _wide_encoding(path, options)
-            yield _Recoded(io.TextIOWrapper(file, wide, newline="")) if wide else file
-    except (OSError, EOFError, zlib.error, UnicodeError) as error:
-        raise InputError(f"{path.name} is cut short or damaged ({error}). Copy it again.") from None
+    with damage_named(path.name), (gzip.open if _is_zipped(path) else open)(path, "rb") as file:
+        wide = _wide_encoding(path, options)
+        yield _Recoded(io.TextIOWrapper(file, wide, newline="")) if wide else file
 
 
 class _Recoded:

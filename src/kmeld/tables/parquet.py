@@ -1,38 +1,46 @@
-"""Parquet: a file, a folder of files or a pattern, read as one table or a stretch at a time."""
+"""Parquet: a file, a folder of files or a pattern, read as one table or a stretch at a time.
+
+pyarrow does the decoding. Polars trusts the lengths inside a page, so a damaged one can end the
+process, and it reads a whole row group at once, which may be gigabytes.
+"""
 
 from __future__ import annotations
 
-import glob
-import os
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import polars as pl
 
 from kmeld.errors import InputError
+from kmeld.tables.files import damage_named
+from kmeld.tables.folders import parquet_files
+from kmeld.tables.limits import check_memory
 from kmeld.tables.wording import listed
 
-PARQUET = b"PAR1\x15"
-_SUFFIXES = (".parquet", ".parq", ".pq")
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 _BUFFER_BYTES = 1 << 16
+_SAMPLE_ROWS = 200
 
 Part = tuple[int, Callable[[], pl.DataFrame]]
 """The number of rows before it, and its reader."""
 
 
 class Stretch(NamedTuple):
-    file: Path
+    """Some of a file's row groups."""
+
+    file: Path | bytes
+    name: str
     keys: dict[str, str | None]  # columns that its folders give, as in year=2024/
-    first: int
-    length: int
+    groups: dict[int, int]  # the rows of each, by its number
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.groups.values())
 
 
 @dataclass(frozen=True)
@@ -45,22 +53,30 @@ class ParquetSet:
     @classmethod
     def at(cls, path: Path) -> ParquetSet | None:
         """None if the path names no Parquet."""
-        root, paths = _files_at(path)
-        if not paths:
-            return None
-        name = (path if paths == [path] else root.resolve()).name
-        files, outlines = [], []
+        root, paths = parquet_files(path)
+        files = []
         for file in paths:
             pairs = (part.partition("=") for part in file.relative_to(root).parts[:-1])
             keys = {key: None if to == _NO_KEY else unquote(to) for key, has, to in pairs if has}
-            with damage_named(file.name):
-                count = _open(file).metadata.num_rows
-                outlines.append(pl.DataFrame(schema=_scan(file, keys).collect_schema()))
-            files.append(Stretch(file.absolute(), keys, 0, count))
+            files.append(Stretch(file.absolute(), str(file), keys, {}))
+        return cls._of((path if paths == [path] else root.resolve()).name, files) if files else None
+
+    @classmethod
+    def of_bytes(cls, data: bytes, name: str) -> ParquetSet:
+        return cls._of(name, [Stretch(data, name, {}, {})])
+
+    @classmethod
+    def _of(cls, name: str, unopened: list[Stretch]) -> ParquetSet:
+        files, outlines = [], list[pl.DataFrame]()
+        for file in unopened:
+            with _opened(file) as opened:
+                sizes = (opened.metadata.row_group(n).num_rows for n in range(opened.num_row_groups))
+                files.append(file._replace(groups=dict(enumerate(sizes))))
+                outlines.append(_frame(opened.read_row_groups([]), file))
             if odd := set(outlines[0].columns) ^ set(outlines[-1].columns):
                 raise InputError(
-                    f"{file} and {paths[0]} differ in their columns: {listed(sorted(odd))}. Give "
-                    "files of one table."
+                    f"{file.name} and {files[0].name} differ in their columns: "
+                    f"{listed(sorted(odd))}. Give files of one table."
                 )
         try:
             schema = pl.concat(outlines, how="diagonal_relaxed").schema
@@ -69,13 +85,17 @@ class ParquetSet:
                 f"The files in {name} hold different kinds of value in one column. Give files of "
                 "one table."
             ) from None
-        head = next(_batches(max(files, key=lambda file: file.length), schema, 200), None)
+        head = next(_batches(max(files, key=lambda file: file.n_rows), schema, _SAMPLE_ROWS), None)
         row_bytes = 0 if head is None else head.estimated_size() / len(head)
         return cls(name, files, schema, max(row_bytes, 8 * len(schema)))
 
     @property
     def n_rows(self) -> int:
-        return sum(file.length for file in self.files)
+        return sum(file.n_rows for file in self.files)
+
+    def whole(self) -> pl.DataFrame:
+        check_memory(self.name, 3 * self.n_rows * self.row_bytes)
+        return _read(self.files, self.schema)
 
     def in_order(self, step: int) -> Iterator[Part]:
         """Parts of about `step` rows, read as they come."""
@@ -85,115 +105,67 @@ class ParquetSet:
                 if len(held) + len(batch) > step:
                     yield first, held.rechunk
                     first, held = first + len(held), held.clear()
-                held = held.vstack(batch)
+                held = held.vstack(batch) if len(held) else batch
         yield first, held.rechunk
 
     def by_row_groups(self, step: int) -> Iterator[Part]:
         """Parts of at least `step` rows, each of which can be read alone at no extra cost."""
         first, length, stretches = 0, 0, list[Stretch]()
         for file in self.files:
-            groups, start = _open(file.file).metadata, 0
-            for number in range(groups.num_row_groups):
-                count = groups.row_group(number).num_rows
-                stretches.append(file._replace(first=start, length=count))
-                start, length = start + count, length + count
-                if length >= step:
-                    yield first, partial(read_stretches, stretches, self.schema)
+            for number, count in file.groups.items():
+                stretches.append(file._replace(groups={number: count}))
+                if (length := length + count) >= step:
+                    yield first, partial(_read, stretches, self.schema)
                     first, length, stretches = first + length, 0, []
         if length:
-            yield first, partial(read_stretches, stretches, self.schema)
+            yield first, partial(_read, stretches, self.schema)
 
 
-def read_stretches(stretches: Sequence[Stretch], schema: pl.Schema) -> pl.DataFrame:
-    return pl.concat([pl.DataFrame(schema=schema), *(_read(each, schema) for each in stretches)])
-
-
-# NumPy parses its header as Python.
-_DAMAGE = (ValueError, EOFError, OSError, SyntaxError, TokenError)
-
-
-@contextmanager
-def damage_named(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (FileNotFoundError, PermissionError):
-        raise InputError(
-            f"Cannot read {name}. Check the path; on a cluster, every worker must see it too."
-        ) from None
-    except (*_DAMAGE, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{name} is cut short or damaged ({cause}). Export it again.") from None
-
-
-def first_bytes(path: Path) -> bytes:
-    """Enough to tell a file's format. Nothing for a pipe, which would lose them."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(8)
-    return b""
-
-
-def _files_at(path: Path) -> tuple[Path, list[Path]]:
-    """The folder that holds them all, and the files in the order of their names and numbers."""
-    if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
-        inside = list(path.rglob("*"))
-        root, found = path, [each for each in inside if each.suffix in _SUFFIXES]
-        if sum(each.suffix in (".txt", ".md", ".html") for each in inside) > 2 * len(found):
-            return root, []  # a folder of documents
-    elif os.path.exists(path) or not glob.has_magic(str(path)):  # noqa: PTH110
-        return path.parent, [path] if first_bytes(path).startswith(PARQUET) else []
-    else:
-        root = next(parent for parent in path.parents if not glob.has_magic(str(parent)))
-        found = list(root.glob(str(path.relative_to(root))))
-
-    def is_data(file: Path) -> bool:
-        # Spark's bookkeeping, and the results of an earlier run, may lie among the files.
-        is_hidden = any(part[0] in "._" for part in file.relative_to(root).parts)
-        is_result = file.stem == "clustered" and (file.parent / "model.json").exists()
-        return file.is_file() and not is_hidden and not is_result
-
-    def by_number(file: Path) -> list[str]:
-        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in file.parts]
-
-    files = sorted(filter(is_data, found), key=by_number)
-    for file in files:
-        if not first_bytes(file).startswith(PARQUET[:4]):
-            raise InputError(
-                f"{file} is not Parquet, or is damaged. Only Parquet files can be read together."
-            )
-    return root, files
-
-
-def _scan(file: Path, keys: dict[str, str | None]) -> pl.LazyFrame:
-    return _with_keys(pl.scan_parquet(file, glob=False, hive_partitioning=False), keys)
-
-
-def _with_keys(rows: pl.LazyFrame, keys: dict[str, str | None]) -> pl.LazyFrame:
-    return rows.with_columns(pl.lit(to, pl.String).alias(key) for key, to in keys.items())
-
-
-def _read(stretch: Stretch, schema: pl.Schema) -> pl.DataFrame:
-    with damage_named(str(stretch.file)):
-        rows = _scan(stretch.file, stretch.keys).slice(stretch.first, stretch.length)
-        return _cast(rows.collect(), schema)
-
-
-def _open(file: Path) -> Any:
-    from pyarrow.parquet import ParquetFile
-
-    return ParquetFile(file, pre_buffer=False, buffer_size=_BUFFER_BYTES)
+def _read(stretches: Sequence[Stretch], schema: pl.Schema) -> pl.DataFrame:
+    frames = [pl.DataFrame(schema=schema)]
+    for stretch in stretches:
+        with _opened(stretch) as opened:
+            rows = _frame(opened.read_row_groups(list(stretch.groups)), stretch)
+            _check_count(len(rows), stretch)
+            frames.append(_cast(rows, schema))
+    return pl.concat(frames)
 
 
 def _batches(file: Stretch, schema: pl.Schema, step: int) -> Iterator[pl.DataFrame]:
-    """A page at a time. Polars would read a whole row group, which may be gigabytes."""
-    with damage_named(str(file.file)), _open(file.file) as opened:
-        if not opened.num_row_groups:  # Some versions of pyarrow take this for damage.
-            return
+    if not file.groups:  # Some versions of pyarrow take this for damage.
+        return
+    with _opened(file) as opened:
+        count = 0
         for batch in opened.iter_batches(step, use_threads=False):
-            yield _cast(_with_keys(pl.DataFrame(batch).lazy(), file.keys).collect(), schema)
+            count += len(batch)
+            yield _cast(_frame(batch, file), schema)
+        _check_count(count, file)
+
+
+@contextmanager
+def _opened(stretch: Stretch) -> Iterator[Any]:
+    from pyarrow import ArrowException, BufferReader
+    from pyarrow.parquet import ParquetFile
+
+    source = BufferReader(stretch.file) if isinstance(stretch.file, bytes) else stretch.file
+    settings = {"pre_buffer": False, "page_checksum_verification": True}
+    with (
+        damage_named(stretch.name, ArrowException),
+        ParquetFile(source, buffer_size=_BUFFER_BYTES, **settings) as opened,
+    ):
+        yield opened
+
+
+def _frame(rows: Any, stretch: Stretch) -> pl.DataFrame:
+    rows.validate(full=True)  # Polars takes Arrow's text and offsets on trust.
+    frame = pl.DataFrame(rows)
+    keys = [pl.lit(to, pl.String).alias(key) for key, to in stretch.keys.items()]
+    return frame.with_columns(keys) if keys else frame
+
+
+def _check_count(count: int, stretch: Stretch) -> None:
+    if count != stretch.n_rows:
+        raise EOFError(f"{count:,} rows, where its index has {stretch.n_rows:,}")
 
 
 def _cast(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
