@@ -96,7 +96,9 @@ def test_damaged_files(name, data):
 @pytest.mark.parametrize("compression", ["uncompressed", "zstd"])
 def test_parquet_with_a_byte_changed(compression):
     file = io.BytesIO()
-    FRAME.with_columns(items=pl.concat_list("id", "id")).write_parquet(file, compression=compression)
+    FRAME.with_columns(items=pl.concat_list("id", "id")).write_parquet(
+        file, compression=compression
+    )
     content = file.getvalue()
     pages_end = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
     for position in range(4, pages_end):

@@ -91,13 +91,10 @@ def test_statistics_merge_to_those_of_the_whole(weight, tmp_path):
         kmeld.cluster(path, 1, weight=weight, memory=memory).clustering.dataset.statistics
         for memory in (None, "1MB")
     )
-    assert whole[3].root_mean
+    assert whole[3].is_skewed
     for one, other in zip(map(asdict, whole), map(asdict, parted), strict=True):
-        unasked = {} if one["root_mean"] else {"root_mean": 0, "root_deviation": 0}
-        assert other | unasked == {
-            key: pytest.approx(v, 1e-6, 1e-9) if isinstance(v, float) else v
-            for key, v in one.items()
-        }
+        unasked = {} if one["roots"].weight else {"roots": one["roots"]}
+        assert other | unasked == {key: pytest.approx(v, 1e-6, 1e-6) for key, v in one.items()}
 
 
 def test_arrays_with_empty_rows_and_a_rare_far_group(tmp_path):

@@ -36,8 +36,8 @@ class Glimpse(NamedTuple):
 def glimpse(options: Options, share: float, table: Table) -> Glimpse:
     named = Named.of(table, options)
     weights = row_weights(table, named.weight)
-    found = gather(table.values.lazy(), named.weight, every_root=True) if len(table) else []
-    columns = {c.name: Partial.of(c, table.values[c.name], weights) for c in found if c.present}
+    found = gather(table.values, named.weight, is_block=True) if len(table) else []
+    columns = {c.name: Partial.of(c, table.values[c.name]) for c in found if c.present}
     first_words = {}
     for column in table.values:
         if column.dtype in (pl.String, pl.Boolean) and column.count():

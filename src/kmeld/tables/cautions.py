@@ -1,6 +1,7 @@
 """What would quietly bend a clustering: a column given twice, or a row far from all others."""
 
 import numpy as np
+import polars as pl
 
 from kmeld.arrays import Float64Array, Int64Array, Matrix
 from kmeld.tables.encoders import Numbers
@@ -29,13 +30,13 @@ def cautions(
     names = list(numbers.columns)
     matrix = matrix[:, : len(names)]
     sample = matrix[:: -(-len(matrix) // _SAMPLE_ROWS)]
-    far = _far_rows(table, names, matrix, sample, positions)
+    far = _far_rows(table, numbers, matrix, sample, positions)
     return far + _near_duplicates(names, sample)
 
 
 def _near_duplicates(names: list[str], sample: Float64Array) -> list[str]:
     # Ranks, so that one wild row does not make every pair of columns look alike.
-    ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in sample.T])
+    ranks = pl.DataFrame(sample, orient="row").select(pl.all().rank("min")).to_numpy()
     with np.errstate(all="ignore"):
         likeness = np.abs(np.atleast_2d(np.corrcoef(ranks, rowvar=False)))
     pairs = np.argwhere(np.triu(likeness > _NEAR_DUPLICATE, k=1))
@@ -48,7 +49,7 @@ def _near_duplicates(names: list[str], sample: Float64Array) -> list[str]:
 
 def _far_rows(
     table: Table,
-    names: list[str],
+    numbers: Numbers,
     matrix: Float64Array,
     sample: Float64Array,
     positions: Int64Array,
@@ -57,17 +58,14 @@ def _far_rows(
     reach = np.where(high > low, _FAR * (high - low), np.inf)
     excess = np.zeros(len(matrix))
     culprit = np.zeros(len(matrix), np.int64)
-    lowest, highest = table.values[names].min().row(0), matrix.max(axis=0)
-    for j, least in enumerate(matrix.min(axis=0)):
-        if least < low[j] - reach[j] or highest[j] > high[j] + reach[j]:
+    names, columns = numbers.columns, table.values[list(numbers.columns)].cast(pl.Float64)
+    lowest = columns.min().row(0)
+    extremes = numbers.prepared(np.array([lowest, columns.max().row(0)], np.float64))
+    for j, (least, most) in enumerate(extremes.T):
+        if least < low[j] - reach[j] or most > high[j] + reach[j]:
             beyond = np.maximum(low[j] - matrix[:, j], matrix[:, j] - high[j]) / reach[j]
-        elif (
-            lowest[j] in _SENTINELS
-            and not table.values[names[j]].is_between(lowest[j], 0, "none").any()
-        ):
-            beyond = (
-                2.0 * (table.values[names[j]] == lowest[j]).fill_null(False).to_numpy()[positions]
-            )
+        elif lowest[j] in _SENTINELS and not columns[:, j].is_between(lowest[j], 0, "none").any():
+            beyond = 2.0 * (columns[:, j].to_numpy()[positions] == lowest[j])
         else:
             continue
         culprit[beyond > excess] = j

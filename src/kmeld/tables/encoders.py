@@ -14,11 +14,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kmeld.arrays import BoolArray, Matrix
+from kmeld.arrays import BoolArray, FloatArray, Matrix
 from kmeld.errors import InputError
 from kmeld.tables.limits import check_memory
 from kmeld.tables.notes import CountingNote
-from kmeld.tables.statistics import content_of, signed_root
+from kmeld.tables.series import positions_in
+from kmeld.tables.statistics import content_of
 from kmeld.tables.table import Table
 from kmeld.tables.wording import counted, quoted
 
@@ -65,16 +66,29 @@ class Numbers:
 
     def encode(self, table: Table) -> Encoded:
         values = self._values(table)
-        features = []
-        for name, root, fill, center, scale in zip(
-            self.columns, self.root, self.fill, self.center, self.scale, strict=True
-        ):
-            value = signed_root(pl.col(name)) if root else pl.col(name)
-            features.append((value.fill_null(fill) - center) / scale)
-        usable = values.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
-        gaps = {c.name: n for c in values if (n := c.null_count() - int((~usable).sum()))}
-        notes = [_filled(sum(gaps.values()), list(gaps))] if gaps else []
-        return Encoded(values.select(features).to_numpy(order="c"), usable, tuple(notes))
+        matrix = values.to_numpy(order="c", writable=True)
+        missing = values.null_count().row(0)
+        usable = ~np.isnan(matrix).all(axis=1) if all(missing) else np.ones(len(matrix), bool)
+        empty = len(usable) - int(np.count_nonzero(usable))
+        gaps = {name: n - empty for name, n in zip(self.columns, missing, strict=True) if n > empty}
+        notes = (_filled(sum(gaps.values()), list(gaps)),) if gaps else ()
+        return Encoded(self.prepared(matrix, any(missing)), usable, notes)
+
+    def prepared(self, values: FloatArray, has_gaps: bool = False) -> FloatArray:
+        """Turn (n, d) values into features, in place."""
+        if any(self.root):
+            skewed = values[:, self.root]
+            values[:, self.root] = np.copysign(np.sqrt(np.abs(skewed)), skewed)
+        if has_gaps:
+            np.copyto(values, self.fill, where=np.isnan(values))
+        if not self._is_unscaled:
+            values -= self.center
+            values /= self.scale
+        return values
+
+    @property
+    def _is_unscaled(self) -> bool:
+        return not any(self.center) and set(self.scale) == {1}
 
     def originals(self, table: Table) -> Matrix:
         return self._values(table).to_numpy(order="c")
@@ -91,10 +105,9 @@ class Numbers:
                     f'"{name}" is not a number, and the model needs one. Correct it.'
                 )
         columns = [table.values[name] for name in self.columns]
-        is_unscaled = not any(self.center) and set(self.scale) == {1}
-        if is_unscaled and all(c.dtype == pl.Float32 and not c.has_nulls() for c in columns):
+        if self._is_unscaled and all(c.dtype == pl.Float32 and not c.has_nulls() for c in columns):
             return pl.DataFrame(columns)  # embeddings, which would only double in size
-        return pl.DataFrame(columns).cast(pl.Float64)
+        return pl.DataFrame([c if c.dtype == pl.Float64 else c.cast(pl.Float64) for c in columns])
 
 
 class _OneColumn:
@@ -191,11 +204,6 @@ class Items(_OneColumn):
 
     def originals(self, table: Table) -> Matrix:
         return self.encode(table).matrix
-
-
-def positions_in(names: pl.Series, known: Sequence[str]) -> pl.Series:
-    """Each name's position among `known`; null where it is not there."""
-    return names.cast(pl.Enum(known), strict=False).to_physical()
 
 
 def count_matrix(lists: pl.Series, known: Sequence[str]) -> tuple[Matrix, pl.Series]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,9 +15,11 @@ from scipy import sparse
 
 from kmeld.errors import InputError
 from kmeld.options import Options
-from kmeld.tables.limits import check_columns
+from kmeld.tables.limits import check_columns, check_memory
 from kmeld.tables.parsing import parse
 from kmeld.tables.table import NOTHING, Expected, Table, column_names, literal_name
+
+_BYTES_PER_CELL = 32
 
 
 def from_object(source: Any, name: str, options: Options, expected: Expected = NOTHING) -> Table:
@@ -64,12 +68,14 @@ def _from_pandas(source: Any, name: str, options: Options, expected: Expected) -
     header = ["" if not has_header else str(label) for label in source.columns]
     names = header if len(set(header)) == len(header) and all(header) else column_names(header)
     columns = []
-    # Column by column, so that pyarrow is not needed and a column of mixed types is no obstacle.
+    # Column by column, so that one of mixed types is no obstacle.
     for label, (_, column) in zip(names, source.items(), strict=True):
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufMm":
             columns.append(frame_of_array(column.to_numpy(), name).to_series().alias(label))
         else:
-            columns.append(_series(label, column.astype(object).where(column.notna(), None)))
+            columns.append(
+                _series(label, column.astype(object).where(column.notna(), None).tolist())
+            )
     return replace(from_frame(pl.DataFrame(columns), name, options, expected), pandas=source)
 
 
@@ -116,10 +122,8 @@ def frame_of_array(array: Any, name: str) -> pl.DataFrame:
 
 
 def _from_rows(rows: Sequence[Any], name: str) -> pl.DataFrame:
-    if all(isinstance(row, Mapping) for row in rows):
-        records = [_flattened(row) for row in rows]
-        keys = dict.fromkeys(key for record in records for key in record)
-        return _from_columns({key: [record.get(key) for record in records] for key in keys}, name)
+    if all(map(_is_mapping, map(type, rows))):
+        return _from_columns(_columns_of(rows, name), name)
     if not all(isinstance(row, list | tuple | set | frozenset | np.ndarray) for row in rows):
         is_text = all(isinstance(row, str | None) for row in rows)
         return _series("text" if is_text else "column_1", rows).to_frame()
@@ -150,20 +154,37 @@ def _from_columns(columns: Mapping[Any, Any], name: str) -> pl.DataFrame:
     return pl.DataFrame(series)
 
 
+def _columns_of(records: Sequence[Mapping[Any, Any]], name: str) -> dict[str, list[Any]]:
+    kinds = set(map(type, chain.from_iterable(record.values() for record in records)))
+    if any(map(_is_mapping, kinds)):
+        records = [_flattened(record) for record in records]
+    keys = dict.fromkeys(chain.from_iterable(records))
+    check_columns(name, len(keys))
+    check_memory(name, _BYTES_PER_CELL * len(keys) * len(records))  # however few each one has
+    return {key: [record.get(key) for record in records] for key in keys}
+
+
 def _flattened(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in record.items():
-        name = f"{prefix}{key}"
-        flat |= _flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        if _is_mapping(type(value)):
+            flat |= _flattened(value, f"{prefix}{key}.")
+        else:
+            flat[f"{prefix}{key}"] = value
     return flat
+
+
+@cache
+def _is_mapping(kind: Any) -> bool:
+    return issubclass(kind, Mapping)
 
 
 def _series(name: str, cells: Iterable[Any]) -> pl.Series:
     """A column from Python values. A mixture of types becomes text, to be parsed like a file's."""
-    values = [
-        cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell for cell in cells
-    ]
-    kinds = {type(value) for value in values} - {type(None)}
+    values, numpy_types = list(cells), (np.ndarray, np.generic)
+    if any(issubclass(kind, numpy_types) for kind in set(map(type, values))):
+        values = [cell.tolist() if isinstance(cell, numpy_types) else cell for cell in values]
+    kinds = set(map(type, values)) - {type(None)}
     try:
         if kinds == {int, float}:
             return pl.Series(name, values, pl.Float64)

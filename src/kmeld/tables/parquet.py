@@ -70,7 +70,9 @@ class ParquetSet:
         files, outlines = [], list[pl.DataFrame]()
         for file in unopened:
             with _opened(file) as opened:
-                sizes = (opened.metadata.row_group(n).num_rows for n in range(opened.num_row_groups))
+                sizes = (
+                    opened.metadata.row_group(n).num_rows for n in range(opened.num_row_groups)
+                )
                 files.append(file._replace(groups=dict(enumerate(sizes))))
                 outlines.append(_frame(opened.read_row_groups([]), file))
             if odd := set(outlines[0].columns) ^ set(outlines[-1].columns):

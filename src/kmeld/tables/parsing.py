@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +11,14 @@ import polars as pl
 from kmeld.arrays import LARGEST_VALUE
 from kmeld.options import DecimalMark, Options
 from kmeld.tables.numbers import MISSING, Spelled
+from kmeld.tables.series import (
+    are_whole_numbers,
+    blanked,
+    floats,
+    markers_in,
+    normalized,
+    over_columns,
+)
 from kmeld.tables.table import Expected, Table
 from kmeld.tables.wording import counted, option, quoted
 
@@ -20,11 +27,11 @@ _EXACT_IN_FLOAT = 2**53
 
 def parse(table: Table, options: Options, expected: Expected) -> Table:
     """The table with `values`, `faults` and `codes` worked out from its cells."""
-    texts = [column for column in map(_simplest, table.cells) if column.dtype == pl.String]
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        spelled = {c.name: s for c, s in zip(texts, pool.map(_spelled, texts), strict=True) if s}
-        parser = _Parser(table, options, expected, spelled)
-        values = pl.DataFrame(list(pool.map(parser.values, table.cells)))
+    columns = list(map(_simplest, table.cells))
+    texts = [column for column in columns if column.dtype == pl.String]
+    spelled = {s.text.name: s for s in over_columns(_spelled, texts, len(table)) if s}
+    parser = _Parser(table, options, expected, spelled)
+    values = pl.DataFrame(over_columns(parser.values, columns, len(table)))
     return replace(
         table,
         values=values,
@@ -45,8 +52,7 @@ class _Parser:
         self.notes: dict[str, str] = {}
         self.codes: set[str] = set()
 
-    def values(self, cells: pl.Series) -> pl.Series:
-        column = _simplest(cells)
+    def values(self, column: pl.Series) -> pl.Series:
         if column.name in self.spelled:
             return self._numbers(self.spelled[column.name])
         if column.dtype == pl.String:
@@ -70,13 +76,16 @@ class _Parser:
                 return _text(_simplest(self.table.cells[name]))
             self.faults[name] = f"{cell}. Correct it, or pass {option('--ignore', name)}."
         numbers = self._finite(numbers)
-        has_fraction = any(value and value % 1 for value in numbers.head(50).to_list())
-        if has_fraction or not (numbers == numbers.floor()).all():
+        if not all(are_whole_numbers(floats(part)) for part in (numbers.head(50), numbers)):
             return numbers
-        is_huge = (numbers.abs() >= _EXACT_IN_FLOAT).any()
-        if text.str.contains(r"^[0-9]{16,}$" if is_huge else r"^0[0-9]+$").any():
+        if (numbers >= _EXACT_IN_FLOAT).any() or (numbers <= -_EXACT_IN_FLOAT).any():
+            if text.str.contains(r"^[+-]?[0-9]{16,}$").any():
+                self.codes.add(name)
+            return numbers
+        padded = text.filter((text >= "00") & (text < "0:"))  # a zero, and then a digit
+        if len(padded) and padded.str.contains(r"^0[0-9]+$").any():
             self.codes.add(name)
-        return numbers if is_huge else numbers.cast(pl.Int64)
+        return numbers.cast(pl.Int64)
 
     def _guess(self, spelled: Spelled) -> DecimalMark:
         """The mark for a column like 1.234 or 1,234, when nothing in the file shows it."""
@@ -94,7 +103,7 @@ class _Parser:
         return "."
 
     def _finite(self, numbers: pl.Series) -> pl.Series:
-        # NaN shows in the sum. These cost far less than an expression, which wide tables feel.
+        # NaN shows in the sum.
         bounds: tuple[Any, ...] = (numbers.min(), numbers.max(), numbers.sum())
         if all(abs(value or 0) < LARGEST_VALUE for value in bounds):
             return numbers
@@ -119,7 +128,7 @@ def _file_decimal(columns: Iterable[Spelled], expected: Expected) -> DecimalMark
 
 
 def _spelled(text: pl.Series) -> Spelled | None:
-    spelled = Spelled.of(text, text.cast(pl.Float64, strict=False))
+    spelled = Spelled.of(text)
     if spelled is not None:
         _ = spelled.witness  # worked out here, in parallel
     return spelled
@@ -137,12 +146,11 @@ def _simplest(column: pl.Series) -> pl.Series:
 
 
 def _text(cells: pl.Series) -> pl.Series:
-    text = cells.str.strip_chars().str.normalize("NFC")
-    short = text.filter(text.str.len_bytes() <= 8).unique()
-    markers = short.filter(short.str.to_lowercase().is_in(sorted(MISSING)))
-    if "NA" in markers and _are_two_letter_codes(text.filter(~text.is_in(markers.implode()))):
-        markers = markers.filter(markers != "NA")  # Namibia, or North America
-    text = text.set(text.is_in(markers.implode()).fill_null(False), None)
+    text = normalized(cells.str.strip_chars(), "NFC")
+    markers = markers_in(text, MISSING)
+    if "NA" in markers and _are_two_letter_codes(blanked(text, markers).drop_nulls()):
+        markers.remove("NA")  # Namibia, or North America
+    text = blanked(text, markers)
     if text.count() and (text.str.len_bytes() <= 5).all():
         lowered = text.str.to_lowercase()
         if lowered.is_in(["true", "false"]).all():

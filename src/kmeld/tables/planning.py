@@ -13,7 +13,7 @@ from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Encoder, Items, Numbers, Vectors
 from kmeld.tables.preparation import Kind, Preparation, Treatment
 from kmeld.tables.roles import Named, Role, are_coordinates, has_few, roles_of
-from kmeld.tables.statistics import SKEW_LIMIT, ColumnStatistics
+from kmeld.tables.statistics import ColumnStatistics
 from kmeld.tables.table import Table
 from kmeld.tables.wording import listed, option
 
@@ -87,7 +87,8 @@ def _choose(
     table: Table, free: Sequence[ColumnStatistics], roles: Mapping[str, Role], named: Named
 ) -> Sequence[ColumnStatistics]:
     if named.columns:
-        chosen = [c for c in free if c.name in named.columns]
+        wanted = set(named.columns)
+        chosen = [c for c in free if c.name in wanted]
         for column in chosen:
             if column.name in table.faults:
                 raise InputError(table.faults[column.name])
@@ -146,8 +147,8 @@ def _fit_numbers(
         if scale == "none" or (scale == "auto" and c.is_flag):
             fitted = (False, c.mean, 0.0, 1.0)
             action, change = "as it is", "--scale standard"
-        elif scale == "auto" and c.skew > SKEW_LIMIT:
-            fitted = (True, c.root_mean, c.root_mean, c.root_deviation or 1.0)
+        elif scale == "auto" and c.is_skewed:
+            fitted = (True, c.roots.mean, c.roots.mean, c.roots.deviation or 1.0)
             action, change = "square root, then standardised", "--scale standard"
         else:
             fitted = (False, c.mean, c.mean, (c.low < c.high and c.deviation) or 1.0)

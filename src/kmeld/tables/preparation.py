@@ -106,6 +106,8 @@ class Preparation:
                 f"{listed(absent, 8)}. Its columns are {listed(table.cells.columns, 8)}."
             )
         names = {match: name for name, match in found.items() if match and match not in found}
+        if not names:
+            return table
         return replace(
             table,
             cells=table.cells.rename(names),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 from typing import Literal
 
@@ -53,7 +54,7 @@ class Named:
             **single,
         )
 
-    @property
+    @cached_property
     def set_aside(self) -> Mapping[str, tuple[str, str]]:
         """Columns that an option keeps out of the fit: the reason, and that option."""
         aside = dict.fromkeys(self.ignore, ("ignored", "--ignore"))

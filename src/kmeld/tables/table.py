@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from kmeld.arrays import Int64Array
 from kmeld.errors import InputError
 from kmeld.options import DecimalMark
 from kmeld.tables.numbers import MISSING
+from kmeld.tables.series import blanked, markers_in
 from kmeld.tables.wording import listed
 
 
@@ -88,12 +90,16 @@ class Table:
     def _names(self) -> frozenset[str]:
         return frozenset(self.cells.columns)
 
+    @cached_property
+    def _by_folded_name(self) -> dict[str, str | None]:
+        found: dict[str, str | None] = {}
+        for name in self.cells.columns:
+            found[_folded(name)] = None if _folded(name) in found else name
+        return found
+
     def find(self, name: str) -> str | None:
         """The column of that name, or the only one that differs by case or spacing."""
-        if name in self._names:
-            return name
-        close = [column for column in self.cells.columns if _folded(column) == _folded(name)]
-        return close[0] if len(close) == 1 else None
+        return name if name in self._names else self._by_folded_name.get(_folded(name))
 
     def column(self, name: str, option: str) -> str:
         """The column that an option names."""
@@ -121,7 +127,7 @@ class Table:
             return values
         if name in self.codes or name in self.faults:
             text = self.cells[name].cast(pl.String).str.strip_chars()
-            return text.set(text.str.to_lowercase().is_in(sorted(MISSING)).fill_null(False), None)
+            return blanked(text, markers_in(text, MISSING))
         return values.cast(pl.String).str.strip_suffix(".0")
 
     @property
@@ -129,13 +135,14 @@ class Table:
         """The cells, with columns of numbers as numbers wherever that loses nothing."""
         if self.is_typed:
             return self.cells
-        return self.cells.with_columns(
-            column
-            for column in self.values
-            if column.dtype.is_numeric()
-            and self.cells[column.name].dtype == pl.String
-            and column.name not in self.codes
-            and column.name not in self.faults
+        kept = {*self.codes, *self.faults}
+        return pl.DataFrame(
+            [
+                values
+                if values.dtype.is_numeric() and cells.dtype == pl.String and cells.name not in kept
+                else cells
+                for cells, values in zip(self.cells, self.values, strict=True)
+            ]
         )
 
     def native(self, frame: pl.DataFrame, per_row: bool = False) -> Any:
@@ -157,22 +164,27 @@ class Table:
 def unused_name(name: str, taken: Iterable[str]) -> str:
     """`name`, or name_2, name_3 and so on. Spreadsheets and databases ignore case, so this does."""
     used = {other.casefold() for other in taken}
-    candidate, number = name, 1
-    while candidate.casefold() in used:
-        number += 1
-        candidate = f"{name}_{number}"
-    return candidate
+    return next(each for each in _numbered(name) if each.casefold() not in used)
 
 
 def column_names(header: Iterable[object]) -> list[str]:
     """Distinct, non-empty names for a header's cells. Names that are so already are kept."""
     given = ["" if cell is None else " ".join(str(cell).split()) for cell in header]
+    used = {name.casefold() for name in given}
     names: dict[str, None] = {}
+    spares: dict[str, Iterator[str]] = {}
     for position, name in enumerate(given, start=1):
-        if not name:
-            name = unused_name(f"column_{position}", given) if any(given) else f"column_{position}"
-        names[unused_name(name, [*names, *given]) if name in names else name] = None
+        if not name or name in names:
+            stem = name or f"column_{position}"
+            candidates = spares.setdefault(stem, _numbered(stem))
+            name = next(each for each in candidates if each.casefold() not in used)
+            used.add(name.casefold())
+        names[name] = None
     return list(map(literal_name, names))
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return chain([name], (f"{name}_{number}" for number in count(2)))
 
 
 def literal_name(name: str) -> str:
