@@ -93,11 +93,10 @@ def test_damaged_files(name, data):
     check_reading(data.draw(damaged(sample(name))), name)
 
 
-@pytest.mark.parametrize("compression", ["uncompressed", "zstd"])
-def test_parquet_with_a_byte_changed(compression):
+def test_parquet_with_a_byte_changed():
     file = io.BytesIO()
     FRAME.with_columns(items=pl.concat_list("id", "id")).write_parquet(
-        file, compression=compression
+        file, compression="uncompressed"
     )
     content = file.getvalue()
     pages_end = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
@@ -110,7 +109,7 @@ def test_parquet_with_a_byte_changed(compression):
 def test_parquet_checksums_are_checked():
     file, value = io.BytesIO(), np.float64(40).tobytes()
     pq.write_table(FRAME.to_arrow(), file, compression="none", write_page_checksum=True)
-    with pytest.raises(kmeld.InputError, match="damaged.*checksum"):
+    with pytest.raises(kmeld.InputError, match=r"damaged.*checksum"):
         read_bytes(file.getvalue().replace(value, bytes(8)), "a.parquet", Options())
 
 

@@ -1,11 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 from kmeld.analysis.dataset import load_dataset
 from kmeld.options import Options
-from kmeld.tables.documents import tokens
+from kmeld.tables.documents import stop_words, tokens
+from kmeld.tables.series import normalized
 
 WORDS = [
     "the",
@@ -60,6 +61,23 @@ def test_weights_equal_scikit_learns(weighting, recipe):
 )
 def test_tokens(text, expected):
     assert tokens(pl.Series([text]))[0].to_list() == expected
+
+
+def test_the_stop_words_are_scikit_learns():
+    assert set(stop_words()) == ENGLISH_STOP_WORDS
+
+
+def test_tokens_in_pieces(monkeypatch):
+    texts = pl.Series([*TEXTS, None, "经济增长"])
+    whole = tokens(texts)
+    monkeypatch.setattr("kmeld.tables.documents._PIECE_BYTES", 300)
+    assert tokens(texts).equals(whole)
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFKC"])
+def test_skipping_plain_cells_does_not_change_the_normal_form(form):
+    text = pl.Series([f"e{chr(code)}" for code in range(1, 0x2200)] + [None])
+    assert normalized(text, form).equals(text.str.normalize(form))
 
 
 def test_a_title_and_a_body_are_one_document():

@@ -85,6 +85,7 @@ def test_every_spelling_gives_the_clean_table(spelling):
         ("name kind x\nfoo a 2\nbar c 5\n", ["name", "kind", "x"], 2),
         ("note\nthe cat sat on a mat\nthe dog, he ate cat food\nmy dog sat up\n", ["note"], 3),
         ("1\n2.5\n", ["column_1"], 2),
+        ("a,A,a,a\n1,2,3,4\n", ["a", "A", "a_2", "a_3"], 1),
         ("*,^a$\n1,2\n", ["* ", "^a$ "], 1),
         ("11 2\n" + "4 53\n5 63\n" * 5 + "1 1\n", ["column_1", "column_2"], 11),
     ],
@@ -116,6 +117,7 @@ def test_options_override_what_was_detected():
         (["$40", "-$1,200", "($5)", "3"], [40, -1200, -5, 3]),
         (["40,5 €", "3 €"], [40.5, 3]),
         (["\u22123", "4-", "+5", "1e3", ".5"], [-3, -4, 5, 1000, 0.5]),
+        (["\uff11\uff12\uff05", "1\u00a0200,5\u00a0%"], [12, 1200.5]),
         (["3 kg", "4.5 kg"], [3, 4.5]),
         (["1", "NA", "n/a", "?", "-", "NaN", "#N/A", "None", " 2 "], [1, *[None] * 7, 2]),
     ],
@@ -227,6 +229,8 @@ SHOPPING = "tea,jam\nmilk\njam,milk,tea\ntea\nmilk,tea\nbun,jam,id\nid,bun\n" * 
         "id,Product 1,Product 2\n",
         "Exported on 2024-01-02\n",
         "Report: sales\nStore:,12\n\nTransaction ID,Items\n",
+        "Values,,,\n",
+        "Customer,Purchases\nTransaction ID,Item 1,Item 2\n",
         "Sales\n\nBy,Ann\nRows,42\n\n",
     ],
 )
@@ -240,6 +244,29 @@ def test_an_unusual_first_basket_is_kept_and_pointed_out(ending):
     data = prepare(("caviar,figs\n" + SHOPPING).replace("\n", ending))
     assert data.n_rows == 43
     assert "pass --header 1." in data.notes[0]
+
+
+def test_spellings_of_one_item_count_as_one():
+    sloppy = SHOPPING.replace("milk\n", "MILK\n", 1).replace("tea,jam", "Tea,jam.", 2)
+    data = prepare(sloppy)
+    assert data.features == ("bun", "id", "jam", "milk", "tea")
+    assert data.matrix.tolist() == prepare(SHOPPING).matrix.tolist()
+    assert 'counted 5 items under the usual spelling ("Tea" as "tea", "jam."' in data.notes[-1]
+    assert data.table.cells["items"][0] == "Tea,jam."
+
+
+@pytest.mark.parametrize(
+    ("source", "features"),
+    [
+        ([["Co", "CO"], ["CO", "tin"], ["Tin"], ["tin"]], ("CO", "Co", "tin")),
+        ([["xQb", "a7"], ["xqb"], ["A7"]], ("A7", "a7", "xQb", "xqb")),
+        ({"g": ["AA", "Aa", "aa"] * 4}, ("g=AA", "g=Aa", "g=aa")),
+        ({"g": ["Yes", "yes", "Yes.", "Yes", "No", "no", "No"] * 4}, ("g=No", "g=Yes")),
+    ],
+)
+def test_spellings_stay_apart_where_they_differ_on_purpose(source, features):
+    data = load_dataset(source, Options())
+    assert (data.features, data.n_used) == (features, data.n_rows)
 
 
 def test_numbered_items_and_baskets_of_one_length():

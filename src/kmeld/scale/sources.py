@@ -18,6 +18,7 @@ from kmeld.options import Options
 from kmeld.scale.budget import ROW_OVERHEAD, Budget
 from kmeld.scale.text import TextFile
 from kmeld.tables.files import GZIP, NPY, damage_named, first_bytes
+from kmeld.tables.folders import files_read_from
 from kmeld.tables.frames import frame_of_array, from_frame
 from kmeld.tables.limits import MEMORY_PER_BYTE
 from kmeld.tables.parquet import ParquetSet, Part
@@ -92,12 +93,8 @@ def _is_pipe(path: Path) -> bool:
 
 
 def _size_on_disk(path: Path) -> int:
-    """0 for what cannot be read, which the reader will explain."""
-    try:
-        files = path.rglob("*") if path.is_dir() else [path] if first_bytes(path) else []
-        return sum(file.stat().st_size for file in files if file.is_file())
-    except OSError:
-        return 0
+    """0 for what is not there, which the reader will explain."""
+    return sum(file.stat().st_size for file in files_read_from(path) if os.path.isfile(file))  # noqa: PTH113
 
 
 def _cut_array(path: Path, n_rows: int, step: int) -> Iterator[Part]:

@@ -18,7 +18,8 @@ from kmeld.scale.budget import Budget
 from kmeld.tables.delimited import Dialect, lay_out, read_rows, undeclared
 from kmeld.tables.dialect import quotes_cells
 from kmeld.tables.files import GZIP, WORKBOOK, as_utf8, damage_named, first_bytes
-from kmeld.tables.layout import Layout, Piece
+from kmeld.tables.grid import Piece
+from kmeld.tables.layout import Layout
 from kmeld.tables.reading import with_encoding
 from kmeld.tables.records import is_json
 from kmeld.tables.table import Expected, Table

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import pairwise
 
 import polars as pl
@@ -13,10 +15,12 @@ from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.layout import Record
 from kmeld.tables.numbers import looks_like_number
+from kmeld.tables.series import normalized
 from kmeld.tables.table import Expected, Style, Table
 from kmeld.tables.wording import counted
 
 _LONGEST_PREAMBLE = 12
+_JOINT = "\x1f"  # which counts as white space
 _HEADING = re.compile(
     r"(?i)(\w+[ _])?(item|product|article|sku|tag|basket|place|state|region|code|col|column|v)"
     r"(s|\(s\))?([ _]?(\d{1,4}|id|name|list|description)s?)?"
@@ -52,25 +56,31 @@ def are_baskets(sample: Sequence[Record]) -> bool:
 
 
 def basket_table(
-    records: Sequence[Record],
+    records: Iterable[Record],
     name: str,
     style: Style,
     word: str,
     options: Options,
     expected: Expected,
 ) -> Table:
-    records = [r for r in records if any(map(str.strip, r.cells)) and r.cells[0][:3] != "```"]
-    records, notes = _without_preamble(records, word, options)
-    if not records:
-        raise InputError(f"{name} has no baskets. Give a line of items for each.")
     # Joined and split again, since Polars takes strings from Python far faster than lists.
-    typed = pl.Series(["\x1f".join(record.cells) for record in records]).str.split("\x1f")
-    item = pl.element().str.strip_chars().str.normalize("NFKC")
-    first = typed.list.first().str.strip_chars().str.normalize("NFC")
-    is_named = _is_named(first, typed.list.slice(1).list.eval(item), options, expected)
+    numbers, joined = [], []
+    for record in records:
+        if (text := _JOINT.join(record.cells)).strip() and not text.startswith("```"):
+            numbers.append(record.line)
+            joined.append(text)
+    lines, texts = pl.Series(numbers, dtype=pl.Int64), pl.Series(joined, dtype=pl.String)
+    item = pl.element().str.strip_chars()
+    tidy = normalized(texts, "NFKC").str.split(_JOINT).list.eval(item)
+    start, notes = _preamble(numbers, joined, tidy, word, options)
+    lines, typed, tidy = lines[start:], texts[start:].str.split(_JOINT), tidy[start:]
+    if lines.is_empty():
+        raise InputError(f"{name} has no baskets. Give a line of items for each.")
+    first = normalized(typed.list.first().str.strip_chars(), "NFC")
+    is_named = _is_named(first, tidy.list.slice(1), options, expected)
     items = typed.list.slice(int(is_named)).alias("items")
     cells = [items.list.join(style.separator).str.strip_chars_end(style.separator)]
-    values = [items.list.eval(item.filter(item != ""))]
+    values = [tidy.list.slice(int(is_named)).list.filter(pl.element() != "").alias("items")]
     if is_named:
         cells.insert(0, typed.list.first().alias("name"))
         values.insert(0, first.alias("name"))
@@ -81,52 +91,63 @@ def basket_table(
         name,
         pl.DataFrame(cells),
         pl.DataFrame(values),
-        lines=pl.Series([record.line for record in records]),
+        lines=lines,
         line_word=word,
         style=style,
         notes=tuple(notes),
     )
 
 
-def _without_preamble(
-    records: Sequence[Record], word: str, options: Options
-) -> tuple[Sequence[Record], list[str]]:
-    """The baskets below any title, export details and header, and notes on what was left out."""
-    if options.header is False or not records:
-        return records, []
+def _preamble(
+    lines: list[int], texts: list[str], baskets: pl.Series, word: str, options: Options
+) -> tuple[int, list[str]]:
+    """How many records are a title, export details or a header; and notes on them."""
+    if options.header is False or not lines:
+        return 0, []
     if options.header is not None and options.header is not True:
-        kept = [record for record in records if record.line > options.header]
-        return kept, [f"Took {word} {options.header} for a header (see --header)."]
-    # How many of the first few records share no cell with those further down.
-    first = range(min(len(records), _LONGEST_PREAMBLE))
-    strangers = next((i for i in first if _recur(records[i].filled, records[i + 1 :])), 0)
-    gaps = [b.line > a.line + 1 for a, b in pairwise(records[:1000])]
+        note = f"Took {word} {options.header} for a header (see --header)."
+        return bisect_right(lines, options.header), [note]
+    head = [Record(n, text.split(_JOINT)) for n, text in zip(lines[:1000], texts, strict=False)]
+
+    @cache
+    def recurs(row: int, skipped: int = 0) -> bool:
+        """Whether any of a record's cells, past the first few, comes again further down."""
+        cells = [cell for cell in baskets[row] if cell][skipped:]
+        below = baskets[row + 1 :]
+        return any(part.explode().is_in(cells).any() for part in (below[:1000], below))
+
+    def is_header(row: int) -> bool:
+        top = head[row]
+        skipped = int(len(top.filled) > 1)
+        are_headings = all(map(_HEADING.fullmatch, top.filled[skipped:])) and row + 1 < len(lines)
+        return (are_headings and not recurs(row, skipped)) or _counts_items(top)
+
+    strangers = next((i for i in range(min(len(head), _LONGEST_PREAMBLE)) if recurs(i)), 0)
+    gaps = [b.line > a.line + 1 for a, b in pairwise(head)]
     has_few_gaps = sum(gaps[strangers:]) <= len(gaps) // 10
+    # A heading that spans columns leaves empty cells after it.
+    spans = [len(r.cells) > 2 and not "".join(r.cells[-2:]).strip() for r in head]
+    has_few_spans = sum(spans[strangers:]) <= len(spans) // 20
     ends = [
-        (gaps[i] and has_few_gaps) or _DETAIL.match(records[i].filled[0]) for i in range(strangers)
+        (gaps[i] and has_few_gaps)
+        or (spans[i] and has_few_spans)
+        or _DETAIL.match(head[i].filled[0])
+        or is_header(i + 1)
+        for i in range(strangers)
     ]
     title = max((i for i, is_end in enumerate(ends, start=1) if is_end), default=0)
     notes = [f"Passed over {counted(title, word)} above the baskets."] if title else []
-    top, rest = records[title], records[title + 1 :]
-    if options.header or _is_header(top, rest):
-        return rest, [*notes, f"Took {word} {top.line} for a header (see --header)."]
+    if options.header or is_header(title):
+        return title + 1, [*notes, f"Took {word} {lines[title]} for a header (see --header)."]
     if title < strangers:
         notes.append(
-            f"Took {word} {top.line} for a basket, though no other has its items. If it is a "
-            f"heading, pass --header {records[strangers - 1].line}."
+            f"Took {word} {lines[title]} for a basket, though no other has its items. If it is a "
+            f"heading, pass --header {lines[strangers - 1]}."
         )
-    return records[title:], notes
+    return title, notes
 
 
-def _recur(cells: Sequence[str], records: Sequence[Record]) -> bool:
-    wanted = set(cells)
-    return any(not wanted.isdisjoint(record.filled) for record in records)
-
-
-def _is_header(top: Record, rest: Sequence[Record]) -> bool:
-    headings = top.filled[1:] or top.filled
-    if rest and all(map(_HEADING.fullmatch, headings)) and not _recur(headings, rest):
-        return True
+def _counts_items(top: Record) -> bool:
     # Items may themselves be called item1 and item2, but then the first row's are not all in order.
     numbered = [_NUMBERED.fullmatch(cell) for cell in top.filled[1:]]
     numbers = [int(match[1]) for match in numbered if match]

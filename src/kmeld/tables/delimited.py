@@ -16,7 +16,8 @@ from kmeld.options import Options
 from kmeld.tables.baskets import are_baskets, basket_table
 from kmeld.tables.dialect import ONE_COLUMN, find_separator, pads_quotes, quotes_cells, records_of
 from kmeld.tables.frames import from_object
-from kmeld.tables.layout import Layout, Piece, Record, find_layout, tabulate
+from kmeld.tables.grid import Piece, tabulate
+from kmeld.tables.layout import Layout, Record, find_layout
 from kmeld.tables.limits import check_columns
 from kmeld.tables.table import Expected, Style, Table
 from kmeld.tables.wording import counted
@@ -66,7 +67,7 @@ def read_delimited(text: bytes, name: str, options: Options, expected: Expected)
     if content == "documents":
         return _documents(text, name, options)
     if content == "baskets":
-        records = list(records_of(text, name, dialect.separator, dialect.quoting))
+        records = records_of(text, name, dialect.separator, dialect.quoting)
         return basket_table(records, name, dialect.style, "line", options, expected)
     layout = lay_out(text, name, dialect, options, expected)
     return read_rows(text, name, dialect, layout, options, expected)
@@ -179,7 +180,7 @@ def _completed(
     raise InputError(
         f"{name}, line {layout.first_line - 1}: the header has "
         f"{counted(len(layout.header), 'cell')}, but the rows have {layout.width}. Correct it, or "
-        "pass --separator or --header."
+        "pass --separator, --header or --format baskets."
     )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 from collections.abc import Iterator
 from itertools import chain
@@ -11,20 +12,27 @@ from kmeld.tables.layout import Record
 from kmeld.tables.numbers import looks_like_number
 
 ONE_COLUMN = "\x1f"  # a separator that no text has
+_SEPARATORS = ",;\t|"
 _END = "\x1e"
 
 csv.field_size_limit(2**31 - 1)  # a cell may be a whole document
 
 
 def find_separator(text: bytes) -> str:
-    from clevercsv import Detector
-
     head = text[:1_000_000].decode(errors="ignore").replace("\0", "").splitlines()
     lines = [line for line in head[:60] if line.strip()]
     while len(lines) > 3 and sum(map(len, lines)) > 20_000:
         lines.pop()
+    marks = [mark for mark in _SEPARATORS if any(mark in line for line in lines)]
+    is_plain = len(marks) == 1 and len({line.count(marks[0]) for line in lines}) == 1
+    if is_plain and len(lines) > 2 and re.search(r"[^\W\d]{2}|^[^\W\d]", lines[0]):  # not 1,5
+        return marks[0]  # in no doubt, and the detector takes 0.2 s to import
+    from clevercsv import Detector
+
     with warnings.catch_warnings(action="ignore"):
-        dialect = Detector().detect("\n".join(line[:5000] for line in lines), delimiters=",;\t|")
+        dialect = Detector().detect(
+            "\n".join(line[:5000] for line in lines), delimiters=_SEPARATORS
+        )
     if dialect is not None and dialect.delimiter:
         return str(dialect.delimiter)
     rows = [line.split() for line in lines[len(lines) // 2 :]]

@@ -18,10 +18,10 @@ from kmeld.arrays import BoolArray, FloatArray, Matrix
 from kmeld.errors import InputError
 from kmeld.tables.limits import check_memory
 from kmeld.tables.notes import CountingNote
-from kmeld.tables.series import positions_in
+from kmeld.tables.spellings import respelled
 from kmeld.tables.statistics import content_of
 from kmeld.tables.table import Table
-from kmeld.tables.wording import counted, quoted
+from kmeld.tables.wording import counted, option, quoted
 
 # Two rows that differ in a category are then 1 apart, like one standard deviation of a number.
 INDICATOR = 0.707
@@ -131,19 +131,24 @@ class Category(_OneColumn):
         return [f"{self.column}={level}" for level in self.levels]
 
     def encode(self, table: Table) -> Encoded:
-        indicators = self.originals(table)
+        indicators, notes = self._indicators(table)
         known = ~np.isnan(indicators[:, 0])
         indicators[~known] = self.shares
-        labels = table.labels(self.column)
-        notes = unseen(labels.filter(~known).drop_nulls(), "value", self.column)
-        if labels.null_count():
-            notes += (_filled(labels.null_count(), [self.column]),)
-        return Encoded(indicators * INDICATOR, known, notes)
+        indicators *= INDICATOR
+        return Encoded(indicators, known, notes)
 
     def originals(self, table: Table) -> Matrix:
-        check_memory(table.name, len(table) * len(self.levels) * 24, f"--ignore {self.column}")
-        positions = positions_in(table.labels(self.column), self.levels).to_numpy()[:, None]
-        return np.where(np.isnan(positions), np.nan, positions == np.arange(len(self.levels)))
+        return self._indicators(table)[0]
+
+    def _indicators(self, table: Table) -> tuple[Matrix, tuple[str, ...]]:
+        remedy = option("--ignore", self.column)
+        check_memory(table.name, len(table) * len(self.levels) * 24, remedy)
+        labels = table.labels(self.column)
+        positions, notes = respelled(labels, self.levels, "value", self.column)
+        if labels.null_count():
+            notes += (_filled(labels.null_count(), [self.column]),)
+        places = positions.to_numpy()[:, None]
+        return np.where(np.isnan(places), np.nan, places == np.arange(len(self.levels))), notes
 
 
 @dataclass(frozen=True)
@@ -196,33 +201,29 @@ class Items(_OneColumn):
         baskets = table.values[self.column]
         if content_of(baskets.dtype) != "items":
             raise InputError(f'{table.name}: column "{self.column}" must hold lists of items.')
-        counts, others = count_matrix(baskets, self.items)
+        rows, names = entries(baskets)
+        positions, notes = respelled(names, self.items, "item", self.column)
+        counts = count_matrix(rows, positions, (len(baskets), len(self.items)))
         counts.data[:] = 1
         usable = np.diff(counts.indptr) > 0
         matrix = counts.toarray() if len(self.items) <= _WIDEST_DENSE else counts
-        return Encoded(matrix, usable, unseen(others, "item", self.column))
+        return Encoded(matrix, usable, notes)
 
     def originals(self, table: Table) -> Matrix:
         return self.encode(table).matrix
 
 
-def count_matrix(lists: pl.Series, known: Sequence[str]) -> tuple[Matrix, pl.Series]:
-    """How often each list holds each known name, as sparse rows; and the unknown names met."""
-    entries = lists.to_frame("name").with_row_index("row").explode("name").drop_nulls()
-    entries = entries.with_columns(position=positions_in(entries["name"], known))
-    found = entries.drop_nulls()
-    places = tuple(found[axis].cast(pl.Int32).to_numpy() for axis in ("row", "position"))
-    counts = sparse.csr_array(
-        (np.ones(len(found), np.float32), places), shape=(len(lists), len(known))
-    )
-    return counts, entries["name"].filter(entries["position"].is_null())
+def entries(lists: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Every name in every list: its row, and the name."""
+    pairs = lists.to_frame("name").with_row_index("row").explode("name").drop_nulls()
+    return pairs["row"], pairs["name"]
 
 
-def unseen(names: pl.Series, noun: str, column: str) -> tuple[str, ...]:
-    if names.is_empty():
-        return ()
-    wording = f'Column "{column}": passed over ', " that the model has not seen (", ")."
-    return (CountingNote(wording, len(names), noun, names.unique(maintain_order=True).to_list()),)
+def count_matrix(rows: pl.Series, columns: pl.Series, shape: tuple[int, int]) -> Matrix:
+    """How often each place occurs, as sparse rows. A null column is no place."""
+    places = pl.DataFrame({"row": rows, "column": columns}).drop_nulls().cast(pl.Int32)
+    ones = np.ones(len(places), np.float32)
+    return sparse.csr_array((ones, tuple(axis.to_numpy() for axis in places)), shape=shape)
 
 
 def _filled(cells: int, columns: Sequence[str]) -> str:

@@ -10,7 +10,8 @@ import polars as pl
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.baskets import are_baskets, basket_table
-from kmeld.tables.layout import Record, find_layout, tabulate
+from kmeld.tables.grid import tabulate
+from kmeld.tables.layout import Record, find_layout
 from kmeld.tables.table import Expected, Style, Table
 from kmeld.tables.wording import listed
 

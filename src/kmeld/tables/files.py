@@ -23,7 +23,7 @@ WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
 _MUCH = 1 << 26  # bytes that are worth a look at the free memory
-_DAMAGE = (
+_DAMAGE: tuple[type[BaseException], ...] = (
     *(ValueError, EOFError, OSError, zlib.error),
     *(SyntaxError, TokenError),  # NumPy parses its header as Python
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
@@ -33,6 +33,7 @@ _DAMAGE = (
 @contextmanager
 def damage_named(name: str, *others: type[Exception]) -> Iterator[None]:
     """Turn what libraries raise on a bad file into an error that names it."""
+    damage = _DAMAGE + others
     try:
         yield
     except InputError:
@@ -41,7 +42,7 @@ def damage_named(name: str, *others: type[Exception]) -> Iterator[None]:
         raise InputError(
             f"Cannot read {name}. Check the path; on a cluster, every worker must see it too."
         ) from None
-    except (*_DAMAGE, *others) as error:
+    except damage as error:
         cause = str(error).partition("\n")[0][:200]
         raise InputError(
             f"{name} is cut short or damaged ({cause}). Copy or export it again."

@@ -20,7 +20,7 @@ from kmeld.tables.wording import counted
 
 _DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
 _PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
-_RESULTS = re.compile(r"clustered\.\w+|centers\.csv|model\.json|report\.html")
+_RESULTS = re.compile(r"clustered\.(csv|xlsx|parquet)|centers\.csv|model\.json|report\.html")
 
 
 def files_in(folder: Path) -> list[str]:
@@ -31,7 +31,7 @@ def files_in(folder: Path) -> list[str]:
 
     found = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if name[0] != "."]
+        folders[:] = [name for name in folders if name[0] != "." and name != "lost+found"]
         if "model.json" in names:
             names = [name for name in names if not _RESULTS.fullmatch(name)]
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)

@@ -122,7 +122,7 @@ def frame_of_array(array: Any, name: str) -> pl.DataFrame:
 
 
 def _from_rows(rows: Sequence[Any], name: str) -> pl.DataFrame:
-    if all(map(_is_mapping, map(type, rows))):
+    if all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
         return _from_columns(_columns_of(rows, name), name)
     if not all(isinstance(row, list | tuple | set | frozenset | np.ndarray) for row in rows):
         is_text = all(isinstance(row, str | None) for row in rows)
@@ -156,7 +156,7 @@ def _from_columns(columns: Mapping[Any, Any], name: str) -> pl.DataFrame:
 
 def _columns_of(records: Sequence[Mapping[Any, Any]], name: str) -> dict[str, list[Any]]:
     kinds = set(map(type, chain.from_iterable(record.values() for record in records)))
-    if any(map(_is_mapping, kinds)):
+    if any(issubclass(kind, Mapping) for kind in kinds):
         records = [_flattened(record) for record in records]
     keys = dict.fromkeys(chain.from_iterable(records))
     check_columns(name, len(keys))
@@ -167,16 +167,11 @@ def _columns_of(records: Sequence[Mapping[Any, Any]], name: str) -> dict[str, li
 def _flattened(record: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in record.items():
-        if _is_mapping(type(value)):
+        if type(value) not in (str, int, float) and isinstance(value, Mapping):
             flat |= _flattened(value, f"{prefix}{key}.")
         else:
             flat[f"{prefix}{key}"] = value
     return flat
-
-
-@cache
-def _is_mapping(kind: Any) -> bool:
-    return issubclass(kind, Mapping)
 
 
 def _series(name: str, cells: Iterable[Any]) -> pl.Series:

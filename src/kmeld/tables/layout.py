@@ -1,35 +1,33 @@
-"""Where the table is in a grid of cells: under a title, over a total, with or without a header."""
+"""Where a table starts among the first records: under a title, with or without a header."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
-
-import polars as pl
 
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.numbers import MISSING_NUMBER, looks_like_number
-from kmeld.tables.parsing import parse
-from kmeld.tables.table import Expected, Table, column_names
+from kmeld.tables.table import Expected
 from kmeld.tables.wording import counted, quoted
 
 _LONGEST_PREAMBLE = 40
-_TOTAL = re.compile(r"(?i)(grand |sub)?(totals?|totale|sum|summe|gesamt|average|mean)\s*:?")
 _REMARK = re.compile(r"(?i)#|```|(source|note)s?\s*:")
 
 
-class Record(NamedTuple):
+@dataclass
+class Record:
     line: int
     cells: Sequence[str]
 
-    @property
+    @cached_property
     def filled(self) -> list[str]:
-        return [cell.strip() for cell in self.cells if cell.strip()]
+        return list(filter(None, map(str.strip, self.cells)))
 
     @property
     def is_remark(self) -> bool:
@@ -44,13 +42,6 @@ class Layout(NamedTuple):
     reach: int
     """How many cells a row usually has, less any empty ones at its end."""
     notes: tuple[str, ...] = ()
-
-
-class Piece(NamedTuple):
-    """What a stretch of a long file cannot tell by itself."""
-
-    unused: frozenset[int]  # the positions of columns with no heading and no cells
-    is_last: bool
 
 
 def find_layout(
@@ -104,61 +95,10 @@ def find_layout(
     )
 
 
-def tabulate(
-    grid: Table, layout: Layout, options: Options, expected: Expected, piece: Piece | None = None
-) -> Table:
-    """From the rows under the header to a table: no empty rows or columns, no total; parsed."""
-    cells, header = grid.cells, layout.header or [""] * grid.cells.width
-    assert grid.lines is not None
-    lines, notes = grid.lines, layout.notes
-    if len(cells) and _is_blank(cells.to_series()).any():
-        keep = ~cells.select(pl.all_horizontal(_is_blank(pl.all()))).to_series()
-        cells, lines = cells.filter(keep), lines.filter(keep)
-    while len(cells) > 1 and (not piece or piece.is_last) and (what := _footer(cells, lines)):
-        notes += (f"Took {grid.line_word} {lines[-1]} for {what}, not data.",)
-        cells, lines = cells.head(-1), lines.head(-1)
-    if cells.is_empty() and not piece:
-        raise InputError(
-            f"{grid.name} has a header but no rows. If that {grid.line_word} is data, pass "
-            "--header no."
-        )
-    kept = []
-    for position, (heading, column) in enumerate(zip(header, cells, strict=True)):
-        is_filled = heading.strip() or column.count()
-        if (position not in piece.unused) if piece else is_filled:
-            kept.append((heading, column))
-        elif is_filled:
-            raise InputError(
-                f"{grid.name}, line {lines.filter(column.is_not_null())[0]}: column "
-                f"{position + 1} has a value here, but no heading. Give it one."
-            )
-    names = column_names(name for name, _ in kept)
-    cells = pl.DataFrame(
-        [column.alias(name) for name, (_, column) in zip(names, kept, strict=True)]
-    )
-    table = replace(grid, cells=cells, lines=lines, notes=grid.notes + notes)
-    return parse(table, options, expected)
-
-
 def _spans(record: Record, full: int) -> bool:
     """Whether a record is wide enough to be part of a table whose rows fill `full` cells."""
     count = len(record.filled) + (full == 2 and not record.cells[0])  # row names have no heading
     return 2 * count > full or count > 3
-
-
-def _is_blank(cells: pl.Series | pl.Expr) -> pl.Series:
-    return cells.str.strip_chars().fill_null("") == ""  # type: ignore[return-value]
-
-
-def _footer(cells: pl.DataFrame, lines: pl.Series) -> str | None:
-    last, before = (Record(lines[i], [cell or "" for cell in cells.row(i)]) for i in (-1, -2))
-    label = last.filled[0]
-    if _TOTAL.fullmatch(label) and len(last.filled) > 1:
-        column = cells.to_series([cell.strip() for cell in last.cells].index(label))
-        return "a total" if (column.str.strip_chars() == label).sum() == 1 else None
-    is_apart = last.line > before.line + 1 or last.is_remark
-    is_lone = len(last.filled) == 1 and cells.width > 1 and not looks_like_number(label)
-    return "a remark" if is_lone and is_apart else None
 
 
 def _fitted(header: Sequence[str], width: int) -> list[str]:
@@ -171,20 +111,21 @@ def _fitted(header: Sequence[str], width: int) -> list[str]:
 def _kinds(record: Record, numeric: Sequence[int]) -> tuple[list[str], list[str]]:
     """The numbers and the words that a record has in the columns of numbers."""
     cells = [record.cells[i].strip() for i in numeric if i < len(record.cells)]
-    cells = [cell for cell in cells if cell.lower() not in MISSING_NUMBER]
-    return [c for c in cells if looks_like_number(c)], [
-        c for c in cells if not looks_like_number(c)
-    ]
+    kinds: dict[int, list[str]] = {1: [], 0: [], -1: []}
+    for cell in cells:
+        kinds[_vote(cell)].append(cell)
+    return kinds[1], kinds[-1]
+
+
+def _vote(cell: str) -> int:
+    """1 for a number, -1 for a word, and 0 for a missing value."""
+    return 1 if looks_like_number(cell) else 0 if cell.strip().lower() in MISSING_NUMBER else -1
 
 
 def _number_columns(body: Sequence[Record], width: int) -> list[int]:
-    body = body[: max(10, 4000 // width)]
-    columns = []
-    for position in range(width):
-        kinds = [_kinds(record, [position]) for record in body]
-        if sum(len(numbers) - len(words) for numbers, words in kinds) > 0:
-            columns.append(position)
-    return columns
+    rows = [record.cells[:width] for record in body[: max(10, 4000 // width)]]
+    columns = enumerate(zip_longest(*rows, fillvalue=""))
+    return [position for position, cells in columns if sum(map(_vote, cells)) > 0]
 
 
 def _is_data(record: Record, numeric: Sequence[int], width: int) -> bool:

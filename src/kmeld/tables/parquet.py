@@ -87,9 +87,12 @@ class ParquetSet:
                 f"The files in {name} hold different kinds of value in one column. Give files of "
                 "one table."
             ) from None
-        head = next(_batches(max(files, key=lambda file: file.n_rows), schema, _SAMPLE_ROWS), None)
-        row_bytes = 0 if head is None else head.estimated_size() / len(head)
-        return cls(name, files, schema, max(row_bytes, 8 * len(schema)))
+        row_bytes = 8.0 * len(schema)
+        if not all(dtype.is_numeric() or dtype.is_temporal() for dtype in schema.values()):
+            longest = max(files, key=lambda file: file.n_rows)
+            if (head := next(_batches(longest, schema, _SAMPLE_ROWS), None)) is not None:
+                row_bytes = max(row_bytes, head.estimated_size() / len(head))
+        return cls(name, files, schema, row_bytes)
 
     @property
     def n_rows(self) -> int:

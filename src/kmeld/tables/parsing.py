@@ -15,9 +15,9 @@ from kmeld.tables.series import (
     are_whole_numbers,
     blanked,
     floats,
+    in_threads,
     markers_in,
     normalized,
-    over_columns,
 )
 from kmeld.tables.table import Expected, Table
 from kmeld.tables.wording import counted, option, quoted
@@ -29,9 +29,9 @@ def parse(table: Table, options: Options, expected: Expected) -> Table:
     """The table with `values`, `faults` and `codes` worked out from its cells."""
     columns = list(map(_simplest, table.cells))
     texts = [column for column in columns if column.dtype == pl.String]
-    spelled = {s.text.name: s for s in over_columns(_spelled, texts, len(table)) if s}
+    spelled = {s.text.name: s for s in in_threads(_spelled, texts, len(table)) if s}
     parser = _Parser(table, options, expected, spelled)
-    values = pl.DataFrame(over_columns(parser.values, columns, len(table)))
+    values = pl.DataFrame(in_threads(parser.values, columns, len(table)))
     return replace(
         table,
         values=values,

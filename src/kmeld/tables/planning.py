@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from kmeld.errors import InputError
@@ -13,6 +14,7 @@ from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Encoder, Items, Numbers, Vectors
 from kmeld.tables.preparation import Kind, Preparation, Treatment
 from kmeld.tables.roles import Named, Role, are_coordinates, has_few, roles_of
+from kmeld.tables.spellings import distinct_things, respelled
 from kmeld.tables.statistics import ColumnStatistics
 from kmeld.tables.table import Table
 from kmeld.tables.wording import listed, option
@@ -177,12 +179,14 @@ def _fit_other(
         encoder = Vectors(name, lengths.filter(lengths > 0).mode().max() or 1)  # type: ignore[arg-type]
         role, action = "vector", "an embedding, as it is"
     elif column.content == "items":
-        encoder = Items(name, count(name)["level"].sort().to_list())
+        encoder = Items(name, distinct_things(count(name), values))
         role, action, change = "items", "a 0/1 column for each item", "--format table"
     else:
-        counts = count(name).sort("level")
-        shares = counts["count"] / counts["count"].sum()
-        encoder = Category(name, counts["level"].to_list(), shares.to_list())
+        counts = count(name)
+        levels = distinct_things(counts)
+        positions = respelled(counts["level"], levels, "value", name)[0]
+        totals = np.bincount(positions, counts["count"])
+        encoder = Category(name, levels, (totals / totals.sum()).tolist())
         role, action = "category", "an indicator for each category"
     return encoder, Treatment(name, role, True, action, change, column.missing)
 

@@ -30,20 +30,17 @@ def read_json(text: bytes, name: str, options: Options, expected: Expected) -> T
 
 
 def _parsed(text: str, name: str) -> Any:
-    lines_before = 0
     try:
         try:
             return json.loads(text)
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise
-        records = []
-        for lines_before, line in enumerate(text.split("\n")):  # noqa: B007
-            if line.strip():
-                records.append(json.loads(line))
-        return records
+        # As one list, which is quicker than a line at a time, with the lines where they were.
+        lines = (f"{line},\n" if line.strip() else "\n" for line in text.rstrip().split("\n"))
+        return json.loads(f"[{''.join(lines)[:-2]}]")
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{name}, line {lines_before + error.lineno}: the JSON is cut short or wrong "
-            f"({error.msg}). Correct it."
+            f"{name}, line {error.lineno}: the JSON is cut short or wrong ({error.msg}). "
+            "Correct it."
         ) from None

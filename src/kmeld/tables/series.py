@@ -14,21 +14,22 @@ import polars as pl
 
 from kmeld.arrays import Float64Array
 
-Column = TypeVar("Column")
+Part = TypeVar("Part")
 Outcome = TypeVar("Outcome")
 
-_ROWS_WORTH_THREADS = 20_000
+_CELLS_WORTH_THREADS = 20_000
 _LONGEST_MARKER = 8
 _MAY_CHANGE = r"[^\x00-\x7f\u00c0-\u0131£¥€]"  # No normal form alters these.
 
 
-def over_columns(
-    task: Callable[[Column], Outcome], columns: Iterable[Column], n_rows: int
+def in_threads(
+    task: Callable[[Part], Outcome], parts: Iterable[Part], cells_in_each: int
 ) -> list[Outcome]:
-    if n_rows < _ROWS_WORTH_THREADS:
-        return list(map(task, columns))
+    """`map`. Short parts are done in turn, since their threads would only fight for the GIL."""
+    if cells_in_each < _CELLS_WORTH_THREADS:
+        return list(map(task, parts))
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(task, columns))
+        return list(pool.map(task, parts))
 
 
 def floats(column: pl.Series) -> Float64Array:
@@ -56,7 +57,7 @@ def markers_in(text: pl.Series, known: Collection[str]) -> list[str]:
     return short.filter(short.str.to_lowercase().is_in(sorted(known))).to_list()
 
 
-def positions_in(names: pl.Series, known: Sequence[str]) -> pl.Series:
+def positions_in(names: pl.Series, known: Sequence[str] | pl.Series) -> pl.Series:
     """Each name's position among `known`; null where it is not there."""
     return names.cast(pl.Enum(known), strict=False).to_physical()
 

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from kmeld.arrays import Float64Array
-from kmeld.tables.series import are_whole_numbers, floats, over_columns
+from kmeld.tables.series import are_whole_numbers, floats, in_threads
 
 Content = Literal["number", "text", "date", "vector", "items", "other"]
 
@@ -153,7 +153,7 @@ def gather(
     if isinstance(values, pl.LazyFrame):
         values = values.collect()
     weights = None if weight is None else floats(values[weight])
-    return over_columns(partial(_statistics, weights, is_block), values, len(values))
+    return in_threads(partial(_statistics, weights, is_block), values, len(values))
 
 
 def _statistics(
