@@ -15,7 +15,7 @@ from kmeld.analysis.model import Model
 from kmeld.analysis.pipeline import fit, open_dataset
 from kmeld.analysis.result import Analysis
 from kmeld.options import Options
-from kmeld.tables.writing import check_not_input, whole_file
+from kmeld.tables.saving import check_not_input, whole_file
 
 if TYPE_CHECKING:
     from kmeld.charts.gallery import Charts
@@ -44,7 +44,7 @@ class Result(Analysis):
         with whole_file(Path(path)) as partial:
             # A file name that the locale could not decode is written as the bytes it was.
             partial.write_text(self.html(), encoding="utf-8", errors="surrogateescape")
-        return Path(path)
+        return Path(path).expanduser()
 
     def _repr_html_(self) -> str:
         from kmeld.report.page import notebook_view

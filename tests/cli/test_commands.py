@@ -8,6 +8,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from kmeld.cli.shared import announce_compiling
+
 
 @pytest.fixture
 def summary(kmeld):
@@ -95,6 +97,7 @@ def test_standard_input_and_other_outputs(summary, kmeld, monkeypatch):
         (["cluster", "small.csv", "--out", "small.csv"], "takes a folder"),
         (["cluster", "small.csv", "-k", "2", "--out", "small.csv/in"], "Cannot write"),
         (["cluster", "centers.csv", "--out", "."], "is the input"),
+        (["assign", "absent.json", "small.csv", "--out", "a.xls"], "end its name in"),
         (["assign", "small.csv", "small.csv"], "not a kmeld model"),
         (["assign", "centers.csv", "small.csv", "--out", "small.csv"], "is the input"),
     ],
@@ -106,6 +109,22 @@ def test_bad_input_gives_one_line_and_status_2(kmeld, tmp_path, arguments, cause
     assert (status, out, errors.count("\n")) == (2, "", 1)
     assert cause in errors
     assert [path.read_text() for path in tmp_path.iterdir()] == [small, small]
+
+
+def test_rows_of_an_earlier_run_are_pointed_out(summary, kmeld):
+    summary("small.csv", "-k", 3, "--out-format", "parquet")
+    errors = kmeld("cluster", "small.csv", "-k", 2, "--no-report", "--out", "out")[2]
+    assert "out/clustered.parquet is from an earlier run." in errors
+
+
+@pytest.mark.parametrize(
+    ("is_kept", "said"), [(True, "Later runs skip"), (False, "Every run will")]
+)
+def test_the_first_run_says_whether_later_ones_will_compile(monkeypatch, capsys, is_kept, said):
+    monkeypatch.setattr("kmeld.kernels.compiler.keeps_compiled", lambda: is_kept)
+    monkeypatch.setattr("kmeld.kernels.compiler.on_first_compile", lambda announce: announce())
+    announce_compiling.__wrapped__()
+    assert said in capsys.readouterr().err
 
 
 def test_interruption_gives_status_130(kmeld, monkeypatch):

@@ -94,7 +94,10 @@ def test_statistics_merge_to_those_of_the_whole(weight, tmp_path):
     assert whole[3].is_skewed
     for one, other in zip(map(asdict, whole), map(asdict, parted), strict=True):
         unasked = {} if one["roots"].weight else {"roots": one["roots"]}
-        assert other | unasked == {key: pytest.approx(v, 1e-6, 1e-6) for key, v in one.items()}
+        assert other | unasked == {
+            key: pytest.approx(v, 1e-6, 1e-6) if isinstance(v, float | tuple) else v
+            for key, v in one.items()
+        }
 
 
 def test_arrays_with_empty_rows_and_a_rare_far_group(tmp_path):

@@ -103,6 +103,16 @@ def test_whole_weights_prepare_like_repeated_rows():
     np.testing.assert_allclose(np.repeat(weighted.matrix, counts, axis=0), repeated.matrix)
 
 
+@pytest.mark.parametrize(("shape", "order"), [((N, 1), "C"), ((1, 3), "C"), ((N, 3), "F")])
+def test_the_callers_array_is_left_alone(shape, order):
+    array = np.array(RNG.normal(5, size=shape), order=order)
+    before = array.copy()
+    data = load_dataset(array, Options())
+    assert abs(data.matrix.mean()) < 1e-9
+    np.testing.assert_array_equal(array, before)
+    np.testing.assert_array_equal(data.originals, before)
+
+
 def test_blocks_are_prepared_as_the_whole_is():
     data = prepare(MEASURES | {"kind": ["p", "q", None] * (N // 3)}, columns="a,b,kind")
     blocks = [

@@ -1,4 +1,6 @@
+import datetime as dt
 import io
+from pathlib import Path
 
 import openpyxl
 import polars as pl
@@ -7,7 +9,8 @@ import pytest
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.reading import read
-from kmeld.tables.writing import whole_file, write_csv, write_table
+from kmeld.tables.saving import whole_file, whole_set
+from kmeld.tables.writing import write_csv, write_table
 
 TEXT = """id;code;land;price;=note
 9007199254740993;007;NA;1.234,50;=1+1
@@ -64,6 +67,40 @@ def test_the_input_is_never_overwritten(table, tmp_path):
         with pytest.raises(InputError, match="is the input"):
             write_table([(table, ADDED)], tmp_path / name)
     assert (tmp_path / "in.csv").read_text() == TEXT
+
+
+@pytest.mark.parametrize("source", ["", "*.parquet"])
+def test_nor_is_a_file_of_an_input_folder(tmp_path, source):
+    for name in ("a.parquet", "b.parquet"):
+        ADDED.head(2).write_parquet(tmp_path / name)
+    with pytest.raises(InputError, match="is the input"):
+        write_table([(read(tmp_path / source, Options()), pl.DataFrame())], tmp_path / "b.parquet")
+
+
+def test_a_private_file_stays_private(table, tmp_path):
+    (path := tmp_path / "out.csv").touch(0o600)
+    write_table([(table, ADDED)], path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    with whole_set(tmp_path) as folder:
+        (folder / "out.csv").write_text("new")
+    assert (path.stat().st_mode & 0o777, path.read_text()) == (0o600, "new")
+
+
+def test_a_tilde_is_the_home_folder(table, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_table([(table, ADDED)], Path("~/out.csv"))
+    assert (tmp_path / "out.csv").read_text() == WRITTEN
+    with pytest.raises(InputError, match="is the input"):
+        write_table([(table, ADDED)], Path("~/in.csv"))
+
+
+def test_excel_shows_dates_and_keeps_those_that_it_cannot_hold(tmp_path):
+    columns = {"day": [dt.date(2024, 1, 31)], "born": [dt.date(1850, 2, 1)], "is": [True]}
+    write_table([(read(columns, Options()), ADDED.head(1))], tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in sheet[2]][:3] == [dt.datetime(2024, 1, 31), "1850-02-01", True]
+    assert (sheet["A2"].number_format, sheet.auto_filter.ref) == ("yyyy-mm-dd", "A1:E2")
+    assert sheet.column_dimensions["A"].width > 10
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

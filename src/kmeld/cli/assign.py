@@ -21,7 +21,8 @@ def assign(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="A .csv, .xlsx or .parquet file (by default standard output)."
+            metavar="FILE",
+            help="A .csv, .tsv, .xlsx or .parquet file (by default standard output).",
         ),
     ] = None,
 ) -> None:
@@ -29,11 +30,13 @@ def assign(
     from kmeld.analysis.model import Model
     from kmeld.analysis.pipeline import label_rows
     from kmeld.cli.summary import progress_display
+    from kmeld.tables.saving import check_not_input
     from kmeld.tables.wording import counted
-    from kmeld.tables.writing import check_not_input, escape_notes, write_csv
+    from kmeld.tables.writing import check_fits_format, escape_notes, write_csv
 
     if out is not None:
-        check_not_input(out, model, Path(file))
+        check_fits_format(out)
+        check_not_input(out, model, file)
     announce_compiling()
     notes: tuple[str, ...]
     with progress_display() as progress:

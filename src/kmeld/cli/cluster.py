@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal, get_args
 
 import typer
 
@@ -12,10 +12,8 @@ from kmeld.cli.shared import analysis_options, announce_compiling, tell
 from kmeld.errors import InputError
 from kmeld.options import Options
 
-if TYPE_CHECKING:
-    from kmeld.api import Result
-
 OutFormat = Literal["csv", "xlsx", "parquet"]
+_CENTERS, _MODEL, _REPORT = "centers.csv", "model.json", "report.html"
 
 
 @analysis_options
@@ -43,54 +41,51 @@ def cluster(
 
 
 def run(
-    source: Any,
+    source: str | Path,
     options: Options,
     out: Path | None = None,
     as_json: bool = False,
     report: bool = True,
     out_format: OutFormat = "csv",
-) -> Result:
-    """The whole job, for any source that `open_dataset` takes."""
+) -> None:
+    """The whole job."""
     from kmeld.analysis.pipeline import open_dataset
     from kmeld.api import analyse
     from kmeld.cli.summary import print_summary, progress_display
-    from kmeld.tables.writing import check_fits_format, check_not_input, whole_set, write_frame
+    from kmeld.tables.saving import check_not_input, whole_set
+    from kmeld.tables.writing import check_fits_format, write_frame
 
     announce_compiling()
+    rows = f"clustered.{out_format}"
+    names = [rows, _CENTERS, _MODEL, *[_REPORT] * report]
     with progress_display() as progress:
         progress("Reading", 0, None)
         dataset = open_dataset(source, options, progress)
-    check_fits_format(f".{out_format}", dataset.n_rows)
-    out = out or Path(f"{_stem(dataset.name)}-clusters")
-    rows, centers, model, page = paths = [
-        out / name
-        for name in (f"clustered.{out_format}", "centers.csv", "model.json", "report.html")
-    ]
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file, and --out takes a folder. Choose another --out.")
-    for path in paths:
-        check_not_input(path, dataset.table.path)
-
-    with progress_display() as progress:
-        result = analyse(dataset, progress)
-        progress("Writing", 0, None)
-        clustering = result.clustering
-        with whole_set(out) as folder:
-            escapes = clustering.output.write(folder / rows.name, progress)
-            write_frame(clustering.centers, folder / centers.name, dataset.table.style)
-            clustering.model.save(folder / model.name)
+        check_fits_format(rows, dataset.n_rows)
+        out = (out or Path(f"{_stem(dataset.name)}-clusters")).expanduser()
+        if out.exists() and not out.is_dir():
+            raise InputError(f"{out} is a file, and --out takes a folder. Choose another --out.")
+        for name in names:
+            check_not_input(out / name, dataset.table.path, options.names, options.map)
+        with whole_set(out) as folder:  # which fails now, not after a long fit
+            result = analyse(dataset, progress)
+            progress("Writing", 0, None)
+            clustering = result.clustering
+            escapes = clustering.output.write(folder / rows, progress)
+            write_frame(clustering.centers, folder / _CENTERS, dataset.table.style)
+            clustering.model.save(folder / _MODEL)
             if report:
-                result.report(folder / page.name)
+                result.report(folder / _REPORT)
 
     tell(*dataset.notes, *dataset.preparation.account(), *clustering.output.renamings, *escapes)
     if as_json:
         typer.echo(json.dumps(result.summary(), indent=2))
     else:
         print_summary(result)
-    if not report and page.exists():
-        tell(f"{page} is from an earlier run.")
-    tell(f"Wrote {', '.join(path.name for path in paths[: 3 + report])} in {out}")
-    return result
+    for name in (*(f"clustered.{kind}" for kind in get_args(OutFormat)), _REPORT):
+        if name not in names and (out / name).exists():
+            tell(f"{out / name} is from an earlier run.")
+    tell(f"Wrote {', '.join(names)} in {out}")
 
 
 def _stem(name: str) -> str:

@@ -89,9 +89,17 @@ reading_options = _taking(
 @functools.cache
 def announce_compiling() -> None:
     """From now on, say so if the kernels have to be compiled."""
-    from kmeld.kernels.compiler import on_first_compile
+    from kmeld.kernels.compiler import keeps_compiled, on_first_compile
 
-    on_first_compile(lambda: tell("Compiling for this processor. Later runs skip this."))
+    def announce() -> None:
+        later = (
+            "Later runs skip this."
+            if keeps_compiled()
+            else "Every run will, until NUMBA_CACHE_DIR names a folder that you can write to."
+        )
+        tell(f"Compiling for this processor. {later}")
+
+    on_first_compile(announce)
 
 
 def tell(*notes: str) -> None:
