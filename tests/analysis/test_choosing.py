@@ -4,9 +4,11 @@ from sklearn.metrics import calinski_harabasz_score, silhouette_score
 
 import kmeld
 from benchmarks.choosing_k import NOISE, noise
+from kmeld.analysis import verdict
 from kmeld.analysis.choosing import sweep
 from kmeld.analysis.dataset import load_dataset
 from kmeld.analysis.elbow import sharpness
+from kmeld.engine.silhouette import silhouettes
 from kmeld.options import Options
 
 
@@ -122,9 +124,27 @@ def test_rows_of_no_weight_do_not_count_towards_the_limits():
 
 
 def test_the_manhattan_cost_never_rises_with_k():
-    flags = np.random.default_rng(0).random((300, 30)) < np.linspace(0.02, 0.3, 30)
-    costs = kmeld.cluster(flags.astype(int), metric="manhattan", k_max=8).sweep.costs
+    rows = np.random.default_rng(0).lognormal(0, 2, (300, 12))
+    costs = kmeld.cluster(rows, metric="manhattan", scale="none", k_max=8).sweep.costs
     assert (np.diff([costs[k] for k in sorted(costs)]) <= 0).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_groups_of_baskets_are_counted_under_manhattan_distance(seed):
+    rng = np.random.default_rng(seed)
+    chances = np.tile(0.3 / np.arange(3, 93), (6, 1))
+    chances[np.arange(48) // 8, rng.permutation(90)[:48]] = 0.55
+    flags = rng.random((900, 90)) < np.repeat(chances, 150, axis=0)
+    assert pick(flags.astype(int), metric="manhattan", k_max=12) == 6
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_where_no_k_stands_out_a_small_one_is_taken_and_that_is_said(metric):
+    flags = np.random.default_rng(0).random((900, 60)) < 0.9 / np.arange(3, 63)
+    for seed in range(2):
+        result = kmeld.cluster(flags.astype(int), metric=metric, scale="none", seed=seed)
+        assert result.k <= 3
+        assert verdict.choice(result).startswith("No k stands out.")
 
 
 def test_a_chance_elbow_far_along_the_manhattan_curve_is_not_picked(data):
@@ -132,8 +152,25 @@ def test_a_chance_elbow_far_along_the_manhattan_curve_is_not_picked(data):
     assert sweep(counties, counties.settings).pick == 2
 
 
-def test_groups_are_counted_in_wide_rows():
-    assert pick(groups(np.random.default_rng(1).normal(size=(7, 200))), k_max=10) == 7
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "pearson"])
+def test_groups_are_counted_in_wide_rows_by_the_costs_of_whole_rows(metric):
+    rows = groups(np.random.default_rng(1).normal(size=(7, 200)))
+    result = kmeld.cluster(rows, metric=metric, scale="none", k_max=10)
+    assert result.k == 7
+    assert result.sweep.costs[1] == pytest.approx(result.clustering.total_ss)
+    assert result.sweep.costs[7] == pytest.approx(result.clustering.within_ss)
+    assert result.sweep.scores["silhouette"][6] == pytest.approx(result.silhouette, abs=1e-5)
+
+
+def test_silhouettes_from_samples_are_not_inflated(monkeypatch):
+    monkeypatch.setattr("kmeld.analysis.silhouettes.EXACT_WORK", 1)
+    rows = np.random.default_rng(0).normal(size=(6000, 60))
+    result = kmeld.cluster(rows, k=25, k_max=4, effort="fast")
+    assert len(result.silhouette_sample[1]) < 2000
+    assert result.silhouette == pytest.approx(result.silhouettes().mean(), abs=0.005)
+    tried = result.sweep
+    exact = silhouettes(tried.matrix, tried.labels[8], "euclidean").mean()
+    assert tried.scores["silhouette"][7] == pytest.approx(exact, abs=0.004)
 
 
 def test_topics_are_counted_by_stability_and_described_by_their_terms():
@@ -144,6 +181,7 @@ def test_topics_are_counted_by_stability_and_described_by_their_terms():
     result = kmeld.cluster(texts, k_max=6)
     assert result.k == 3
     assert result.sweep.ranking.merits[3] > 0.9
+    assert verdict.choice(result).startswith("No k stands out in texts this short.")
     assert "stability" in result.k_scores.columns
     for cluster, line in enumerate(result.descriptions):
         topic = topics[result.labels.tolist().index(cluster)]

@@ -48,3 +48,4 @@ def test_unknown_names_are_refused(wine):
     with pytest.raises(kmeld.InputError, match='Did you mean "Proline"'):
         wine.charts.scatter("Alcohol", "Prolin")
     with pytest.raises(kmeld.InputError, match="silhouette"):
+        wine.charts.k_curve("gap")

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.model import Labelled, Model
+from kmeld.analysis.samples import Sample, cluster_means, dense, membership, sample_by_cluster
 from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.settings import Settings
 from kmeld.palette import cluster_colors
@@ -127,12 +128,11 @@ class Clustering:
         values, missing = self.dataset.originals, self.dataset.missing
         if self.settings.metric == "manhattan":
             return self._medians()
-        totals = self.cluster_weights[:, None]
-        means = _dense(self._membership @ values) / np.where(totals > 0, totals, np.nan)
+        means = cluster_means(values, self.solution.labels, self.dataset.weights, self.k, np.nan)
         if missing is not None:
             seen = self._membership @ ~missing
             np.divide(self._membership @ (values * ~missing), seen, out=means, where=seen > 0)
-        return np.asarray(means)
+        return means
 
     @cached_property
     def centers(self) -> pl.DataFrame:
@@ -140,6 +140,10 @@ class Clustering:
         features = self._frame(self.center_values)
         number = pl.int_range(self.k, eager=True).alias(unused_name("cluster", features.columns))
         return features.insert_column(0, number)
+
+    def sample(self, size: int) -> Sample:
+        data, labels = self.dataset, self.solution.labels
+        return sample_by_cluster(data.matrix, labels, data.weights, size, self.settings.seed)
 
     def check_in_memory(self) -> None:
         """Refuse what needs every row at once, if the rows were streamed."""
@@ -152,7 +156,7 @@ class Clustering:
         """A row per input row: its values less its cluster's centre; null where it has none."""
         data, fitted = self.dataset, self._fitted()
         values = np.full((data.n_rows, len(data.features)), np.nan)
-        held = _dense(data.originals)
+        held = dense(data.originals)
         values[data.positions] = (
             held if data.missing is None else np.where(data.missing, np.nan, held)
         )
@@ -189,15 +193,6 @@ class Clustering:
     def _frame(self, values: Float64Array) -> pl.DataFrame:
         names = column_names(self.dataset.features)
         return pl.DataFrame(values, schema=names, orient="row", nan_to_null=True)
-
-
-def membership(labels: Labels, weights: Float64Array | None, k: int) -> Matrix:
-    entries = (np.ones(len(labels)) if weights is None else weights, labels)
-    return sparse.csc_array((*entries, np.arange(len(labels) + 1)), (k, len(labels)))
-
-
-def _dense(matrix: Matrix) -> Matrix:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def _weighted_median(values: Float64Array, weights: Float64Array) -> float:

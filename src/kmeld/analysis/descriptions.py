@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.traits import Traits
-from kmeld.arrays import Float64Array
+from kmeld.arrays import BoolArray, Float64Array
 
 NOTABLE = 0.25  # standard deviations
 NOTABLE_LEFT_OUT = 0.5
@@ -19,7 +19,13 @@ def describe(clustering: Clustering, traits: Traits, spreads: Float64Array) -> l
     """`spreads` is each cluster's typical distance from its centre."""
     if clustering.k == 1:
         return ["All the rows"]
-    return [_line(clustering, traits, spreads, cluster) for cluster in range(clustering.k)]
+    is_basket = clustering.dataset.kind == "baskets"
+    leftovers = _share_no_item(clustering, traits) if is_basket else _are_loose(clustering, spreads)
+    outliers = clustering.sizes <= min(3, clustering.sizes.mean() / 20)
+    prefixes = np.select(
+        [leftovers, outliers], ["Leftovers, with little in common; ", "Outliers; "], ""
+    )
+    return [prefix + _line(traits, cluster) for cluster, prefix in enumerate(prefixes.tolist())]
 
 
 def figure(traits: Traits, trait: int, value: float) -> str:
@@ -44,7 +50,7 @@ def percent(share: float) -> str:
     return f"{share:z.{int(is_near_an_end)}%}"
 
 
-def _line(clustering: Clustering, traits: Traits, spreads: Float64Array, cluster: int) -> str:
+def _line(traits: Traits, cluster: int) -> str:
     def notable(most: int, used: bool, least: float) -> list[int]:
         strongest = traits.strongest(cluster, most, used)
         return [trait for trait in strongest if abs(traits.strength[cluster, trait]) >= least]
@@ -57,12 +63,7 @@ def _line(clustering: Clustering, traits: Traits, spreads: Float64Array, cluster
         parts = [_phrase(traits, cluster, trait) for trait in notable(2, True, least)]
         parts = [parts[0] + " overall", *parts[1:]] if parts else ["Close to average throughout"]
     parts += [_phrase(traits, cluster, trait) for trait in notable(1, False, NOTABLE_LEFT_OUT)]
-    line = "; ".join(parts)
-    if _is_leftovers(clustering, traits, spreads, cluster):
-        return f"Leftovers, with little in common; {line}"
-    if clustering.sizes[cluster] <= min(3, clustering.sizes.mean() / 20):
-        return f"Outliers; {line}"
-    return line
+    return "; ".join(parts)
 
 
 def _phrase(traits: Traits, cluster: int, trait: int) -> str:
@@ -79,25 +80,21 @@ def _phrase(traits: Traits, cluster: int, trait: int) -> str:
     return f"{name}: {figure(traits, trait, value)} against {figure(traits, trait, overall)}"
 
 
-def _is_leftovers(
-    clustering: Clustering, traits: Traits, spreads: Float64Array, cluster: int
-) -> bool:
-    """Whether the members are together only because they fit nowhere else."""
-    data, metric = clustering.dataset, clustering.settings.metric
-    if data.kind == "baskets":
-        has = traits.used & (traits.strength[cluster] > 0)
-        inside, part = traits.values[cluster, has], clustering.sizes[cluster] / data.n_used
-        is_own = (inside >= RARE_ITEM) & (
-            inside * (1 - part) > 4 * (traits.overall[has] - part * inside)
-        )
-        return not ((inside >= COMMON_ITEM) | is_own).any()
-    others = np.delete(spreads, cluster)[np.delete(clustering.sizes, cluster) > 1]
-    if not len(others) or not (usual := float(np.median(others))) > 0:
-        return False
+def _share_no_item(clustering: Clustering, traits: Traits) -> BoolArray:
+    """Clusters of baskets that are together only because they fit nowhere else."""
+    inside, part = traits.values, clustering.sizes[:, None] / clustering.dataset.n_used
+    is_own = (inside >= RARE_ITEM) & (inside * (1 - part) > 4 * (traits.overall - part * inside))
+    marks_out = traits.used & (traits.strength > 0) & ((inside >= COMMON_ITEM) | is_own)
+    return np.asarray(~marks_out.any(axis=1))
+
+
+def _are_loose(clustering: Clustering, spreads: Float64Array) -> BoolArray:
+    """Clusters far looser than the others, and wider than their centres are far from the middle."""
+    metric, counted = clustering.settings.metric, np.flatnonzero(clustering.sizes > 1)
+    others = (spreads[counted[counted != cluster]] for cluster in range(clustering.k))
+    usual = np.array([np.median(each) if len(each) else 0.0 for each in others])
     if metric in ("cosine", "pearson"):
-        return bool(1 - spreads[cluster] < 0.6 * (1 - usual))
+        return np.asarray((usual > 0) & (1 - spreads < 0.6 * (1 - usual)))
     centers, order = clustering.solution.centers, 1 if metric == "manhattan" else 2
-    middle = np.average(centers, axis=0, weights=clustering.sizes)
-    # Looser than the other clusters, and wider than its centre is far from the middle.
-    offset = float(np.linalg.norm(centers[cluster] - middle, order))
-    return bool(spreads[cluster] > max(1.75 * usual, offset))
+    offsets = np.linalg.norm(centers - np.average(centers, 0, clustering.sizes), order, axis=1)
+    return np.asarray((usual > 0) & (spreads > np.maximum(1.75 * usual, offsets)))

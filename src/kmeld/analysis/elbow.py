@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from kmeld.analysis.structure import Dip, each_is_apart, is_separate
+
 LOOK_AHEAD = 4
 SHARPEST = 100.0
 FINER_SHARPNESS = 1.3
@@ -37,7 +39,7 @@ def sharpness(costs: Mapping[int, float], k: int) -> float:
 
 
 def rank_elbows(
-    costs: Mapping[int, float], candidates: Iterable[int], all_apart: Callable[[int], bool]
+    costs: Mapping[int, float], candidates: Iterable[int], dips_at: Callable[[int], list[Dip]]
 ) -> Ranking:
     """The sharpest elbow, unless a later one has clusters that all stand apart.
 
@@ -49,9 +51,13 @@ def rank_elbows(
         return Ranking(sharpest, None, True, merits)
     finer = [k for k in others if k > sharpest and merits[k] > FINER_SHARPNESS][:FINER_TRIED]
     for k in sorted(finer, reverse=True):
-        if all_apart(k):
+        if each_is_apart(dips_at(k)):
             return Ranking(k, sharpest, CLEAR_LEAD * merits[k] >= merits[sharpest], merits)
     is_clear = merits[sharpest] >= CLEAR_LEAD * max(merits[others[0]], FINER_SHARPNESS)
+    simplest = min(k for k in merits if CLEAR_LEAD * merits[k] >= merits[sharpest])
+    if simplest < sharpest and not is_separate(dips_at(sharpest)):
+        # Among many k, one is the sharpest by chance alone, and another seed would find another.
+        return Ranking(simplest, sharpest, False, merits)
     runner_up = others[0]
     if merits[runner_up] < REAL_SHARPNESS:
         # The other elbows are noise. Take the better neighbour, by Calinski and Harabasz's ratio.

@@ -10,28 +10,26 @@ import numpy as np
 import polars as pl
 
 from kmeld.analysis import choosing
-from kmeld.analysis.choosing import Sweep
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.descriptions import describe
 from kmeld.analysis.members import Members, notable_members
 from kmeld.analysis.places import Places, find_places
 from kmeld.analysis.projection import Projection, project
-from kmeld.analysis.samples import Sample, sample_by_cluster
+from kmeld.analysis.samples import Allowance, Sample, row_width
+from kmeld.analysis.silhouettes import sampled_silhouettes
 from kmeld.analysis.stability import cluster_stability
 from kmeld.analysis.structure import TESTED_ROWS, Dip, find_dips, is_separate
+from kmeld.analysis.sweeps import Sweep
 from kmeld.analysis.traits import Traits, find_traits
 from kmeld.analysis.truth import Comparison, compare
 from kmeld.arrays import Float64Array
-from kmeld.engine.silhouette import silhouettes
 from kmeld.errors import InputError
 
-# Rows looked at, where there are more.
-DESCRIBED_ROWS = 50_000
-DESCRIBED_CELLS = 2_500_000
-SILHOUETTE_ROWS = 5000
-RESAMPLED_ROWS = 3000
+# The least and the most rows looked at, and the cells that set the number between them.
+DESCRIBED = Allowance(2000, 50_000, 2_500_000)
+RESAMPLED = Allowance(1000, 3000, 2_000_000)
 DRAWN_ROWS = 2500
-EXACT_SILHOUETTE_WORK = 2e10  # pairs of rows times columns
+BORDERLINE_WORK = 5e8  # rows times clusters times columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +58,7 @@ class Findings:
 
     @cached_property
     def dips(self) -> list[Dip]:
-        rows = self.sample(min(max(TESTED_ROWS, 100 * self.k), 4 * TESTED_ROWS))
+        rows = self.clustering.sample(min(max(TESTED_ROWS, 100 * self.k), 4 * TESTED_ROWS))
         return find_dips(rows, self.clustering.settings.metric, self.clustering.settings.seed)
 
     @cached_property
@@ -96,7 +94,14 @@ class Findings:
 
     @cached_property
     def members(self) -> list[Members]:
-        return notable_members(self.clustering, self._described)
+        affordable = int(
+            BORDERLINE_WORK / (self.k * (row_width(self.clustering.dataset.matrix) + 16))
+        )
+        size = max(affordable, 4 * self.k)
+        rows = (
+            self._described if size >= len(self._described.rows) else self.clustering.sample(size)
+        )
+        return notable_members(self.clustering, rows)
 
     @cached_property
     def spreads(self) -> Float64Array:
@@ -109,13 +114,7 @@ class Findings:
     @cached_property
     def silhouette_sample(self) -> tuple[Sample, Float64Array]:
         """Rows and their silhouettes: all rows where that is quick. Zero for a single cluster."""
-        n = len(self.clustering.solution.labels)
-        exact = n * n * (self._row_width + 16) <= EXACT_SILHOUETTE_WORK
-        rows = self.sample(n if exact else SILHOUETTE_ROWS)
-        if self.k == 1:
-            return rows, np.zeros(len(rows.labels))
-        metric = self.clustering.settings.metric
-        return rows, silhouettes(rows.matrix, rows.labels, metric, weights=rows.weights)
+        return sampled_silhouettes(self.clustering)
 
     @property
     def silhouette(self) -> float:
@@ -129,7 +128,7 @@ class Findings:
 
     @cached_property
     def drawn(self) -> Sample:
-        return self.sample(DRAWN_ROWS)
+        return self.clustering.sample(DRAWN_ROWS)
 
     @cached_property
     def cluster_table(self) -> pl.DataFrame:
@@ -137,7 +136,7 @@ class Findings:
         n = clustering.dataset.n_used
         rows, values = self.silhouette_sample
         weights = np.bincount(rows.labels, rows.weights, k)
-        resampled = self.sample(max(RESAMPLED_ROWS, 30 * k))
+        resampled = clustering.sample(max(RESAMPLED.rows(clustering.dataset.matrix), 30 * k))
         return pl.DataFrame(
             {
                 "cluster": np.arange(k),
@@ -156,16 +155,6 @@ class Findings:
             }
         ).fill_nan(None)
 
-    def sample(self, size: int) -> Sample:
-        data, labels = self.clustering.dataset, self.clustering.solution.labels
-        seed = self.clustering.settings.seed
-        return sample_by_cluster(data.matrix, labels, data.weights, size, seed)
-
     @cached_property
     def _described(self) -> Sample:
-        return self.sample(int(np.clip(DESCRIBED_CELLS / self._row_width, 2000, DESCRIBED_ROWS)))
-
-    @property
-    def _row_width(self) -> float:
-        matrix = self.clustering.dataset.matrix
-        return float(max(matrix.size / matrix.shape[0], 1))  # a sparse size counts stored cells
+        return self.clustering.sample(DESCRIBED.rows(self.clustering.dataset.matrix))

@@ -1,31 +1,43 @@
 """Fits for rising k, each started from the one before."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
-from kmeld.analysis.projection import principal_axes
-from kmeld.analysis.samples import as_points, cluster_means, dense
+from kmeld.analysis.projection import leading_components
+from kmeld.analysis.samples import as_points, cluster_means, costs_about_means, dense, membership
 from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.problem import Problem, Solution
 from kmeld.engine.settings import Settings
 
 POWER_STEPS = 4
-OUTLINE_WIDTH = 48  # principal components in which to look for cuts, where rows are wide
+COMPONENTS = 48
 SMALL_JOB = 60_000  # rows times columns times clusters, below which a fresh fit is tried too
 
 
+def is_wide(matrix: Matrix) -> bool:
+    return not sparse.issparse(matrix) and matrix.shape[1] > 2 * COMPONENTS
+
+
 class Ladder:
+    """Wide rows are fitted in their leading principal components, but `costs` are of whole rows."""
+
     def __init__(self, matrix: Matrix, weights: Float64Array | None, settings: Settings) -> None:
-        self.problem = Problem(matrix, settings, weights)
-        self.fits = {1: self.problem.solve(1)}
+        self._problem = Problem(matrix, settings, weights)
         self._points = as_points(matrix, settings.metric)
         self._weights = np.ones(matrix.shape[0]) if weights is None else weights
-        self._outline = self._points
-        if not sparse.issparse(matrix) and min(matrix.shape) > 2 * OUTLINE_WIDTH:
-            mean, axes, _ = principal_axes(
-                self._points, self._weights, OUTLINE_WIDTH, settings.seed, power_steps=2
+        self._whole_cost = None
+        self.n_distinct = self._problem.n_distinct
+        if is_wide(matrix) and self.n_distinct > COMPONENTS:
+            self._whole_cost = costs_about_means(self._points, weights, settings.metric)
+            self._points = leading_components(
+                self._points, self._weights, COMPONENTS, settings.seed, 2
             )
-            self._outline = self._points @ axes - mean @ axes
+            self._problem = Problem(self._points, replace(settings, metric="euclidean"), weights)
+        self.fits: dict[int, Solution] = {}
+        self.costs: dict[int, float] = {}
+        self._offer(self._problem.solve(1))
         self._random = np.random.default_rng(settings.seed)
 
     def climb(self, k: int, carefully: bool = True) -> None:
@@ -33,21 +45,24 @@ class Ladder:
         below = max(each for each in self.fits if each < k)
         found = self.fits[below]
         while len(found.centers) < k:
-            found = self.problem.improve(self._split(found, k - len(found.centers)))
+            found = self._problem.improve(self._split(found, k - len(found.centers)))
         self._offer(found)
         if carefully and (k <= 3 or k * (self._points.size + 8 * len(self._weights)) < SMALL_JOB):
-            self._offer(self.problem.solve(k))
+            self._offer(self._problem.solve(k))
         # An early split can be wrong. One centre more, and then one fewer, undoes it.
         if carefully and below == k - 1 > 1:
-            mended = self.problem.improve(self._merge(self.fits[k]))
+            mended = self._problem.improve(self._merge(self.fits[k]))
             if mended.cost < 0.999 * self.fits[below].cost:
                 self._offer(mended)
-                self._offer(self.problem.improve(self._split(mended, 1)))
+                self._offer(self._problem.improve(self._split(mended, 1)))
 
     def _offer(self, found: Solution) -> None:
         k = len(found.centers)
         if k not in self.fits or found.cost < self.fits[k].cost:
             self.fits[k] = found
+            self.costs[k] = (
+                self._whole_cost(found.labels) if self._whole_cost else float(found.cost)
+            )
 
     def _split(self, fit: Solution, most: int) -> Float64Array:
         """Centres with the most drawn-out clusters cut in two."""
@@ -62,7 +77,7 @@ class Ladder:
 
     def _halves(self, labels: Labels, k: int) -> tuple[Labels, Float64Array]:
         """Cut each cluster c across its longest axis: halves 2c and 2c + 1, and what that saves."""
-        points, weights, rows = self._outline, self._weights, np.arange(len(labels))
+        points, weights, rows = self._points, self._weights, np.arange(len(labels))
         means = cluster_means(points, labels, weights, k)
         axes = self._random.standard_normal(means.shape)
 
@@ -73,7 +88,7 @@ class Ladder:
                 products = np.einsum("ij,ij->i", points, axes[labels])
             return np.asarray(products - np.sum(means * axes, axis=1)[labels])
 
-        pulls = sparse.csc_array((weights, labels, np.arange(len(rows) + 1)), (k, len(rows)))
+        pulls = membership(labels, weights, k)
         for _ in range(POWER_STEPS):
             pulls.data = weights * positions(axes)
             axes = dense(pulls @ points)
@@ -84,7 +99,7 @@ class Ladder:
         return halves, (np.bincount(halves, weights, 2 * k) * offsets**2).reshape(k, 2).sum(axis=1)
 
     def _center(self, rows: Int64Array) -> Float64Array:
-        points, weights, settings = self._points[rows], self._weights[rows], self.problem.settings
+        points, weights, settings = self._points[rows], self._weights[rows], self._problem.settings
         if settings.metric == "manhattan":
             # Means could raise the cost, and by much where most cells are zero.
             return np.asarray(Problem(points, settings, weights).solve(1).centers[0])

@@ -1,5 +1,6 @@
 """Single rows: which are typical of their cluster, and which lie on its border."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ def notable_members(clustering: Clustering, sample: Sample) -> list[Members]:
     distances = clustering.distances[data.positions]
     own, following, _ = margins(clustering, sample)
     security = -own / np.where(following > 0, following, np.inf)
-    found = []
+    chosen = []
     for members, sampled in zip(
         members_of(clustering.solution.labels, clustering.k),
         members_of(sample.labels, clustering.k),
@@ -53,10 +54,10 @@ def notable_members(clustering: Clustering, sample: Sample) -> list[Members]:
     ):
         typical = _lowest(members, distances[members])
         sampled = sampled[~np.isin(sample.rows[sampled], typical) & (security[sampled] < 0)]
-        borderline = _lowest(sample.rows[sampled], security[sampled])
-        names = (row_names(clustering, rows) for rows in (typical, borderline))
-        found.append(Members(*(each.unique(maintain_order=True).to_list() for each in names)))
-    return found
+        chosen += [typical, _lowest(sample.rows[sampled], security[sampled])]
+    names = iter(row_names(clustering, np.concatenate(chosen)))
+    lists = [list(dict.fromkeys(islice(names, len(rows)))) for rows in chosen]
+    return list(map(Members, lists[::2], lists[1::2]))
 
 
 def row_names(clustering: Clustering, rows: Int64Array) -> pl.Series:

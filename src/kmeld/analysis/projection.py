@@ -51,6 +51,14 @@ def principal_axes(
     return mean, _signed((basis @ turn)[:, ::-1][:, :count]), kept
 
 
+def leading_components(
+    points: Matrix, weights: Float64Array, count: int, seed: int, power_steps: int = 10
+) -> Float64Array:
+    """(n, count) the points' places along their principal axes."""
+    mean, axes, _ = principal_axes(points, weights, count, seed, power_steps)
+    return np.asarray(points @ axes - mean @ axes)
+
+
 def _by_components(
     matrix: Matrix, weights: Float64Array, metric: MetricName, seed: int
 ) -> Projection:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kmeld.analysis.choosing import calinski_harabasz
 from kmeld.analysis.findings import Findings
+from kmeld.analysis.sweeps import calinski_harabasz
 from kmeld.arrays import Float64Array, Labels
 from kmeld.engine.silhouette import silhouettes
 
@@ -51,6 +51,8 @@ class Analysis(Findings):
     def k_scores(self) -> Any:
         """A row per k tried. If k was given, the others are tried now."""
         clustering, n = self.clustering, self.clustering.dataset.n_used
+        if self.sweep.settings.metric != clustering.settings.metric:
+            return self._native(self.sweep.scores)
         # The sweep's fits are quick ones; the row for this k describes this very clustering.
         own = {
             "k": self.k,

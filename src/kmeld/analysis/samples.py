@@ -1,5 +1,6 @@
 """Samples that bound the work of explaining a clustering, and arithmetic on their rows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,17 @@ class Sample(NamedTuple):
     matrix: Matrix
     labels: Labels
     weights: Float64Array
+
+
+class Allowance(NamedTuple):
+    """How many rows to look at: fewer where they are wide."""
+
+    least: int
+    most: int
+    cells: int
+
+    def rows(self, matrix: Matrix) -> int:
+        return int(np.clip(self.cells / row_width(matrix), self.least, self.most))
 
 
 def sample_by_cluster(
@@ -48,12 +60,39 @@ def members_of(labels: Labels, k: int = 0) -> list[Int64Array]:
     return np.split(order, np.cumsum(counts)[:-1])
 
 
-def cluster_means(values: Matrix, labels: Labels, weights: Float64Array, k: int) -> Float64Array:
-    """(k, d) weighted means; zero for a cluster with no weight."""
+def membership(labels: Labels, weights: Float64Array | None, k: int) -> Matrix:
+    """(k, n) sparse: each row's weight, in its cluster's row."""
+    entries = (np.ones(len(labels)) if weights is None else weights, labels)
+    return sparse.csc_array((*entries, np.arange(len(labels) + 1)), (k, len(labels)))
+
+
+def cluster_means(
+    values: Matrix, labels: Labels, weights: Float64Array | None, k: int, empty: float = 0.0
+) -> Float64Array:
+    """(k, d) weighted means; `empty` for a cluster with no weight."""
     totals = np.bincount(labels, weights, k)
-    shares = weights / np.where(totals > 0, totals, 1)[labels]
-    members = sparse.csc_array((shares, labels, np.arange(len(labels) + 1)), (k, len(labels)))
-    return dense(members @ values)
+    means = dense(membership(labels, weights, k) @ values)
+    means.T[...] /= np.where(totals > 0, totals, 1)
+    means[totals == 0] = empty
+    return means
+
+
+def costs_about_means(
+    points: Matrix, weights: Float64Array | None, metric: MetricName
+) -> Callable[[Labels], float]:
+    """The cost of any labelling of rows that come from `as_points`, in one pass. Not Manhattan."""
+    weights = np.ones(points.shape[0]) if weights is None else weights
+    if metric == "euclidean" and not sparse.issparse(points):
+        points = points - np.average(points, axis=0, weights=weights)
+    total = weights @ squared_lengths(points) if metric == "euclidean" else weights.sum()
+
+    def cost_of(labels: Labels) -> float:
+        sizes = np.bincount(labels, weights)
+        squares = squared_lengths(cluster_means(points, labels, weights, len(sizes)))
+        explained = sizes @ (squares if metric == "euclidean" else np.sqrt(squares))
+        return max(float(total - explained), 0.0)
+
+    return cost_of
 
 
 def dense(matrix: Matrix) -> Float64Array:
@@ -61,8 +100,14 @@ def dense(matrix: Matrix) -> Float64Array:
 
 
 def squared_lengths(matrix: Matrix) -> Float64Array:
-    squares = matrix.multiply(matrix) if sparse.issparse(matrix) else np.square(matrix)
-    return np.asarray(squares.sum(axis=1), dtype=np.float64).ravel()
+    if sparse.issparse(matrix):
+        return np.asarray(matrix.multiply(matrix).sum(axis=1), dtype=np.float64).ravel()
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix), dtype=np.float64)
+
+
+def row_width(matrix: Matrix) -> float:
+    """The cells in a row; of sparse rows, the mean number stored."""
+    return float(max(matrix.size / matrix.shape[0], 1))
 
 
 def as_points(matrix: Matrix, metric: MetricName) -> Matrix:
@@ -70,7 +115,7 @@ def as_points(matrix: Matrix, metric: MetricName) -> Matrix:
 
     Sparse rows stay sparse, so Pearson does not centre them: their means are near zero already.
     """
-    matrix = matrix.astype(np.float64)
+    matrix = matrix.astype(np.float64, copy=False)
     if metric not in ("cosine", "pearson"):
         return matrix
     if metric == "pearson" and not sparse.issparse(matrix):

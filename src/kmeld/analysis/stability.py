@@ -52,4 +52,5 @@ def _refit(matrix: Matrix, weights: Float64Array | None, k: int, settings: Setti
 def _resamples(k: int, sample: Sample) -> int:
     if k > MOST_CLUSTERS:
         return 0
-    return int(np.clip(4e6 / (k * (sample.matrix.size + 16 * len(sample.rows))), 5, 20))
+    rows, columns = sample.matrix.shape  # Centres are dense, even where rows are not.
+    return int(np.clip(4e6 / (k * (sample.matrix.size + 16 * (rows + columns))), 5, 20))

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kmeld.analysis.clustering import Clustering, membership
+from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.model import Model
-from kmeld.analysis.samples import dense
+from kmeld.analysis.samples import dense, membership
 from kmeld.analysis.streamed_rows import StreamedRows
 from kmeld.arrays import Float64Array, Int64Array
 from kmeld.engine.blocks.fit import check_streams, fit_blocks

@@ -111,8 +111,17 @@ class _Cloud(NamedTuple):
         among = self.among
         along = among[b] - among[a]
         to_middle = (among[b, b] - among[a, a]) / 2 - (self.products[:, b] - self.products[:, a])
-        slid = self.products + np.outer(to_middle / (along[b] - along[a]), along)
-        return np.isin((np.diag(among) - 2 * slid).argmin(axis=1), (a, b))
+        slides, lengths = to_middle / (along[b] - along[a]), np.diag(among)
+
+        def gaps_to(center: int | Int64Array) -> Float64Array:
+            products = self.products[np.arange(len(slides)), center]
+            return np.asarray(lengths[center] - 2 * (products + slides * along[center]))
+
+        # Most rows stay nearer to their own centre, and need be compared with no other.
+        inside = (gaps_to(a) <= gaps_to(self.labels)) | (self.labels == b)
+        slid = self.products[inside] + np.outer(slides[inside], along)
+        inside[inside] = np.isin((lengths - 2 * slid).argmin(axis=1), (a, b))
+        return np.asarray(inside)
 
     def _positions(self, a: int, b: int) -> Float64Array:
         """Each row's place from centre a (0) to b (1).

@@ -9,7 +9,7 @@ import numpy as np
 from kmeld.analysis.agreement import adjusted_rand_index, cross_table
 from kmeld.analysis.elbow import Ranking
 from kmeld.analysis.ladder import Ladder
-from kmeld.analysis.projection import principal_axes
+from kmeld.analysis.projection import leading_components
 from kmeld.analysis.samples import as_points
 from kmeld.arrays import Float64Array, Labels, Matrix
 from kmeld.engine.distances import nearest
@@ -34,9 +34,9 @@ def rank_by_stability(
     """
     n = matrix.shape[0]
     weights = np.ones(n) if weights is None else weights
-    points = as_points(matrix, "cosine")
-    mean, axes, _ = principal_axes(points, weights, min(DIMENSIONS, max(n // 4, 2)), settings.seed)
-    points = as_points(points @ axes - mean @ axes, "cosine")
+    count = min(DIMENSIONS, max(n // 4, 2))
+    points = leading_components(as_points(matrix, "cosine"), weights, count, settings.seed)
+    points = as_points(points, "cosine")
     settings = replace(settings, metric="euclidean")
     random = np.random.default_rng(settings.seed)
     counted = np.flatnonzero(weights)
@@ -44,7 +44,7 @@ def rank_by_stability(
     for done in range(1, HALVES + 1):
         half = random.choice(counted, (len(counted) + 1) // 2, replace=False)
         ladder = Ladder(points[half], weights[half], settings)
-        reachable = ladder.problem.n_distinct
+        reachable = ladder.n_distinct
         for k in range(2, min(max(labels), reachable) + 1):
             ladder.climb(k)
         for k, found in labels.items():

@@ -2,10 +2,12 @@
 
 from kmeld.analysis.descriptions import percent
 from kmeld.analysis.result import Analysis
+from kmeld.analysis.samples import row_width
 from kmeld.analysis.structure import each_is_apart
 from kmeld.tables.wording import counted
 
 STABLE = 0.9
+SHORT_TEXT = 40  # distinct terms in a document
 _FEATURE_NOUNS = {"table": "column", "baskets": "item", "text": "term", "embeddings": "dimension"}
 
 
@@ -53,13 +55,22 @@ def choice(result: Analysis) -> str:
     pick = f"k = {result.k}" + ("" if result.k_was_chosen else " was given, and")
     if sweep.by_stability:
         stability = sweep.ranking.merits[result.k]
-        sureness = "a guide, not a sure count" if stability >= STABLE else "a weak pick"
-        return (
-            f"{pick} is the most topics that recur in resamples (stability {stability:.2f} of 1). "
-            f"That is {sureness}; {sweep.runner_up} is also worth a look."
+        found = (
+            f"{pick} is the most topics that recur in resamples (stability {stability:.2f} of 1)"
         )
+        if row_width(sweep.matrix) < SHORT_TEXT:
+            return f"No k stands out in texts this short. {found}, but try one more and one fewer."
+        if stability < STABLE:
+            return f"No k stands out. {found}, but {sweep.runner_up} may serve as well."
+        return f"{found}. That is a guide; {sweep.runner_up} is also worth a look."
     if result.structure == "continuum":
-        return f"{pick} is the most natural cut, but others serve too, such as {sweep.runner_up}."
+        if sweep.ranking.is_clear:
+            return (
+                f"{pick} is the most natural cut, but others serve too, such as {sweep.runner_up}."
+            )
+        return (
+            f"No k stands out. {pick} is a fair cut, and so are others, such as {sweep.runner_up}."
+        )
     if sweep.ranking.is_clear:
         return f"{pick} is clearly the best choice; the runner-up is {sweep.runner_up}."
     return f"{pick} is the best choice, but not by much; {sweep.runner_up} is also worth a look."

@@ -50,8 +50,7 @@ def by_columns(clustering: Clustering, sample: Sample, names: list[str]) -> Scat
             whole = data.table.values[name].cast(pl.Float64).to_numpy()[data.positions]
             weights = np.isfinite(whole) * (1.0 if data.weights is None else data.weights)
             labels = clustering.solution.labels
-            center = cluster_means(np.nan_to_num(whole), labels, weights, clustering.k)
-            center[np.bincount(labels, weights, clustering.k) == 0] = np.nan
+            center = cluster_means(np.nan_to_num(whole), labels, weights, clustering.k, np.nan)
             column = whole[sample.rows]
         values.append(column)
         centers.append(center)

@@ -21,6 +21,7 @@ from kmeld.analysis.places.locating import locate
 from kmeld.analysis.places.location import Location
 from kmeld.analysis.projection import Projection, project
 from kmeld.analysis.samples import Sample
+from kmeld.analysis.sweeps import Sweep
 from kmeld.api import Result
 from kmeld.engine.problem import Solution
 from kmeld.engine.sampling import weighted_sample
@@ -72,9 +73,9 @@ class Study:
         self.as_given = Mapped(self.dataset)
         self._corrected: Recent[tuple[int, ...], Mapped] = Recent(2)
         self._sweeping = threading.Lock()
-        self._sweep: choosing.Sweep | None = None
+        self._sweep: Sweep | None = None
 
-    def sweep(self, check: Check) -> choosing.Sweep:
+    def sweep(self, check: Check) -> Sweep:
         """It has a problem of its own, so it may run beside the steps."""
         with self._sweeping:
             self._sweep = self._sweep or choosing.sweep(self.dataset, self.dataset.settings, check)

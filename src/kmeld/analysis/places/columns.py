@@ -14,6 +14,7 @@ from kmeld.analysis.places.geography import Geography, recover
 from kmeld.analysis.places.likeness import some_rows, unit_columns
 from kmeld.analysis.places.location import Location
 from kmeld.analysis.places.misplaced import Findings, find_misplaced
+from kmeld.analysis.samples import cluster_means
 from kmeld.arrays import Float32Array, Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.settings import Settings
 from kmeld.tables.preparation import usable_rows
@@ -40,12 +41,7 @@ class Sample(NamedTuple):
 
     def centers(self, labels: Labels, k: int) -> Float64Array:
         """(k, places) the members' means; NaN for a cluster with none."""
-        count = len(labels)
-        weights = np.ones(count) if self.weights is None else self.weights
-        members = sparse.csr_array((weights, (labels, np.arange(count))), (k, count))
-        sums, totals = members @ self.values, members.sum(axis=1)[:, None]
-        sums = sums.toarray() if sparse.issparse(sums) else sums
-        return np.asarray(sums / np.where(totals > 0, totals, np.nan))
+        return cluster_means(self.values, labels, self.weights, k, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
