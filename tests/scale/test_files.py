@@ -84,6 +84,11 @@ def test_workers_give_the_result_in_memory(kind, tmp_path, cluster):
     assert_same_result(saved(kind, tmp_path), how, **ASKED)
 
 
+def figures(column):
+    moments = {"moments": column.moments, "roots": column.roots}
+    return asdict(column) | {key: (m.mean, m.deviation, m.skew) for key, m in moments.items()}
+
+
 @pytest.mark.parametrize("weight", [None, "w"])
 def test_statistics_merge_to_those_of_the_whole(weight, tmp_path):
     path = saved("csv", tmp_path)
@@ -92,10 +97,10 @@ def test_statistics_merge_to_those_of_the_whole(weight, tmp_path):
         for memory in (None, "1MB")
     )
     assert whole[3].is_skewed
-    for one, other in zip(map(asdict, whole), map(asdict, parted), strict=True):
-        unasked = {} if one["roots"].weight else {"roots": one["roots"]}
+    for one, other in zip(map(figures, whole), map(figures, parted), strict=True):
+        unasked = {} if any(one["roots"]) else {"roots": one["roots"]}
         assert other | unasked == {
-            key: pytest.approx(v, 1e-6, 1e-6) if isinstance(v, float | tuple) else v
+            key: pytest.approx(v, 1e-6, 1e-9) if isinstance(v, float | tuple) else v
             for key, v in one.items()
         }
 

@@ -9,7 +9,7 @@ from kmeld.tables.preparation import Preparation
 from kmeld.tables.table import Table
 from kmeld.tables.wording import counted, listed, option, quoted
 
-_SAMPLE_ROWS, _MOST_COLUMNS = 20_000, 300
+_SAMPLE_ROWS, _RANKED_ROWS, _MOST_COLUMNS = 20_000, 5000, 300
 _NEAR_DUPLICATE = 0.99
 _FAR = 3.0  # times the range of the middle 90% of a column, beyond that range
 _SENTINELS = (-99, -999, -9999, -99999)
@@ -36,9 +36,10 @@ def cautions(
 
 def _near_duplicates(names: list[str], sample: Float64Array) -> list[str]:
     # Ranks, so that one wild row does not make every pair of columns look alike.
-    ranks = pl.DataFrame(sample, orient="row").select(pl.all().rank("min")).to_numpy()
+    columns = np.ascontiguousarray(sample[:: -(-len(sample) // _RANKED_ROWS)].T)
+    ranks = np.array([np.searchsorted(np.sort(column), column) for column in columns])
     with np.errstate(all="ignore"):
-        likeness = np.abs(np.atleast_2d(np.corrcoef(ranks, rowvar=False)))
+        likeness = np.abs(np.atleast_2d(np.corrcoef(ranks)))
     pairs = np.argwhere(np.triu(likeness > _NEAR_DUPLICATE, k=1))
     if not len(pairs) or len(names) < 3:
         return []

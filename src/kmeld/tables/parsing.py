@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
@@ -61,9 +61,9 @@ class _Parser:
 
     def _numbers(self, spelled: Spelled) -> pl.Series:
         text, name = spelled.text, spelled.text.name
-        numbers = spelled.read(
-            self.given or spelled.witness or self.decimal or self._guess(spelled)
-        )
+        is_settled = self.given or self.decimal in spelled.plain
+        own = None if is_settled else spelled.witness
+        numbers = spelled.read(own or self.decimal or self._guess(spelled))
         if numbers.null_count() > text.null_count():
             rows = (numbers.is_null() & text.is_not_null()).arg_true()
             cell = f"{self._cell(name, rows[0])} is not a number"
@@ -76,7 +76,7 @@ class _Parser:
                 return _text(_simplest(self.table.cells[name]))
             self.faults[name] = f"{cell}. Correct it, or pass {option('--ignore', name)}."
         numbers = self._finite(numbers)
-        if not all(are_whole_numbers(floats(part)) for part in (numbers.head(50), numbers)):
+        if (numbers[0] or 0) % 1 or not are_whole_numbers(floats(numbers)):
             return numbers
         if (numbers >= _EXACT_IN_FLOAT).any() or (numbers <= -_EXACT_IN_FLOAT).any():
             if text.str.contains(r"^[+-]?[0-9]{16,}$").any():
@@ -122,15 +122,19 @@ class _Parser:
         )
 
 
-def _file_decimal(columns: Iterable[Spelled], expected: Expected) -> DecimalMark | None:
-    shown = {column.witness for column in columns} - {None}
-    return shown.pop() if len(shown) == 1 else None if shown else expected.decimal
+def _file_decimal(columns: Collection[Spelled], expected: Expected) -> DecimalMark | None:
+    shown: list[DecimalMark] = [
+        mark
+        for mark in get_args(DecimalMark)
+        if any(c.witness == mark for c in columns if mark in c.plain or not c.plain)
+    ]
+    return shown[0] if len(shown) == 1 else None if shown else expected.decimal
 
 
 def _spelled(text: pl.Series) -> Spelled | None:
     spelled = Spelled.of(text)
-    if spelled is not None:
-        _ = spelled.witness  # worked out here, in parallel
+    if spelled is not None and not spelled.plain:
+        _ = spelled.witness  # the slow part, done here in parallel
     return spelled
 
 
