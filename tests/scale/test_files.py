@@ -13,6 +13,8 @@ from polars.testing import assert_frame_equal
 import kmeld
 from kmeld.cli.main import main
 from kmeld.errors import InputError
+from kmeld.options import Options
+from kmeld.scale.sources import source_to_stream
 
 N = 3000
 RANDOM = np.random.default_rng(0)
@@ -75,6 +77,7 @@ def assert_same_result(path, how, **asked):
 def test_streaming_gives_the_result_in_memory(kind, tmp_path, monkeypatch):
     if kind not in ("parquet", "csv"):  # These two try the seams; the rest, only their readers.
         monkeypatch.setattr("kmeld.scale.budget._SMALLEST_BLOCK", 150_000)
+    monkeypatch.setattr("kmeld.scale.samples._JOINED_AT_ONCE", 4)
     assert_same_result(saved(kind, tmp_path), {"memory": "1MB"}, **ASKED)
 
 
@@ -130,6 +133,23 @@ def test_categories_baskets_and_documents(tmp_path, monkeypatch):
     assert documents.crosstab("kind")["b"].to_list() == [0, (GROUP == 1).sum(), 0]
     with pytest.raises(InputError, match="was streamed"):
         documents.residuals()
+
+
+def test_short_cells_are_streamed_sooner(tmp_path):
+    """A digit takes as much memory as a long number does."""
+    np.savetxt(tmp_path / "short.csv", RANDOM.integers(10, size=(8000, 10)), "%d", ",")
+    np.savetxt(tmp_path / "long.csv", RANDOM.random((1000, 10)), "%.13f", ",")
+    short, long = (
+        source_to_stream(tmp_path / f"{name}.csv", Options.of(memory="20MB"))
+        for name in ("short", "long")
+    )
+    assert (short is not None, long) == (True, None)
+
+
+def test_two_decimal_marks_far_apart_are_refused(tmp_path):
+    (tmp_path / "t.csv").write_text("a;b\n" + "1.5;2\n" * 2000 + "1;2\n" * 2000 + "1,5;2\n" * 2000)
+    with pytest.raises(InputError, match=r"point around line 2, and a comma around line [34]\d{3}"):
+        kmeld.cluster(tmp_path / "t.csv", 2, memory="1MB")
 
 
 def command(*words):

@@ -49,7 +49,7 @@ def _kmeld(
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Collections during imports and at exit would take a fifth of a small job's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # for letters that the locale lacks

@@ -11,6 +11,8 @@ ROW_OVERHEAD = 64
 """The bytes of a row's label, bounds, weight and the like."""
 _AMPLE_BYTES, _AMPLE_ROWS = 32_000_000, 50_000
 """A block that has both is no faster for being larger."""
+_FEWEST_ROWS = 600
+"""In a shorter block, the work for each column outweighs that for its cells."""
 _SMALLEST_BLOCK = 30_000
 
 
@@ -30,6 +32,7 @@ class Budget(NamedTuple):
         """A block passes through several forms, and allocators hold on to what each one frees."""
         row_bytes += ROW_OVERHEAD
         room = max(self.for_data / 24, _SMALLEST_BLOCK, row_bytes)
+        room = max(room, min(_FEWEST_ROWS * row_bytes, self.for_data / 6))
         return int(min(room / row_bytes, max(_AMPLE_BYTES / row_bytes, _AMPLE_ROWS)))
 
     def sample_rows(self, row_bytes: float) -> int:

@@ -16,8 +16,8 @@ from kmeld.engine.blocks.shelf import Shelf, Stages
 from kmeld.engine.blocks.tasks import Block
 from kmeld.engine.settings import Settings
 from kmeld.errors import InputError
+from kmeld.scale.samples import FEWEST_SAMPLED, Pile, block_seed, drawn_from
 from kmeld.scale.stream import Stream
-from kmeld.scale.survey import FEWEST_SAMPLED, block_seed, detached, joined
 from kmeld.tables.notes import merged
 from kmeld.tables.preparation import Preparation
 from kmeld.tables.table import Table
@@ -52,12 +52,12 @@ def prepare(
     task = partial(_prepare, preparation, weight, k, there, size / stream.n_rows)
     blocks, outcomes = stream.keep(task, "Preparing", stages)
     offsets = accumulate(stream.sizes[:-1], initial=0)
-    parts = [
-        part._replace(positions=part.positions + offset)
-        for offset, part in zip(offsets, outcomes, strict=True)
-    ]
+    pile, parts = Pile(), []
+    for offset, part in zip(offsets, outcomes, strict=True):
+        pile.add(part.table)
+        parts.append(part._replace(table=drawn, positions=part.positions + offset))
     sample = Drawn(
-        joined(part.table for part in parts),
+        pile.whole(),
         fit.stacked([part.matrix for part in parts]),
         np.concatenate([part.weights for part in parts]),
         np.concatenate([part.positions for part in parts]),
@@ -87,6 +87,6 @@ def _prepare(
     weights = row_weights(table, weight)
     weights = None if weights is None else weights[positions]
     rows, masses = fit.sample_block(matrix, weights, share, block_seed(settings.seed, table))
-    taken = detached(table.take(positions[rows]))
+    taken = drawn_from(table, positions[rows])
     drawn = Drawn(taken, matrix[rows], masses, positions[rows], len(positions), notes)
     return Block.of(matrix, weights, k, settings), drawn

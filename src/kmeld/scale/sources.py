@@ -16,7 +16,7 @@ import polars as pl
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.scale.budget import ROW_OVERHEAD, Budget
-from kmeld.scale.text import TextFile
+from kmeld.scale.text import MOST_GROWTH, TextFile
 from kmeld.tables.files import GZIP, NPY, damage_named, first_bytes
 from kmeld.tables.folders import files_read_from
 from kmeld.tables.frames import frame_of_array, from_frame
@@ -75,9 +75,12 @@ def source_to_stream(source: Any, options: Options, expected: Expected = NOTHING
         return parted(name, shape[0], 8 * math.prod(shape[1:]), partial(_cut_array, path, shape[0]))
 
     size = _size_on_disk(path) * (_UNZIPPED if start.startswith(GZIP) else 1)
-    if not size or fits(size * MEMORY_PER_BYTE):
+    if not size or fits(size * MOST_GROWTH):
         return None
-    if start and (text := TextFile.at(path, options, expected, budget)) is not None:
+    text = TextFile.at(path, options, expected, budget) if start else None
+    if fits(size * (text.growth if text else MEMORY_PER_BYTE)):
+        return None
+    if text:
         return Source(path, text.parts, -(-size // text.part_bytes), is_text=True)
     if not is_asked:
         return None  # the reader has its own limit

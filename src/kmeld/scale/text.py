@@ -14,18 +14,21 @@ from typing import Any
 
 from kmeld.errors import InputError
 from kmeld.options import Options
-from kmeld.scale.budget import Budget
+from kmeld.scale.budget import ROW_OVERHEAD, Budget
 from kmeld.tables.delimited import Dialect, lay_out, read_rows, undeclared
 from kmeld.tables.dialect import quotes_cells
 from kmeld.tables.files import GZIP, WORKBOOK, as_utf8, damage_named, first_bytes
 from kmeld.tables.grid import Piece
 from kmeld.tables.layout import Layout
+from kmeld.tables.limits import MEMORY_PER_BYTE
 from kmeld.tables.reading import with_encoding
 from kmeld.tables.records import is_json
 from kmeld.tables.table import Expected, Table
 
 _HEAD_BYTES = 1 << 20
 _CELL_BYTES = 32  # a cell's handle and its value
+_FITTED_CELL_BYTES = 48  # and its prepared forms
+MOST_GROWTH = (_FITTED_CELL_BYTES + 2 * ROW_OVERHEAD) / 2  # for a column of single digits
 _LONGEST_RECORD = 5000  # lines
 _WIDE_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF16_LE: "utf-16", b"\xfe\xff": "utf-16"}
 
@@ -39,6 +42,8 @@ class TextFile:
     layout: Layout
     unused: frozenset[int]
     part_bytes: int
+    growth: float
+    """The bytes that a fit in memory takes, for each byte of text."""
 
     @classmethod
     def at(
@@ -65,8 +70,9 @@ class TextFile:
         )
         line = len(text) / max(text.count(_line_end(text)), 1)
         part_bytes = int(line * max(budget.block_rows(2 * line + _CELL_BYTES * layout.width), 100))
+        growth = max(MEMORY_PER_BYTE, (_FITTED_CELL_BYTES * layout.width + 2 * ROW_OVERHEAD) / line)
         dialect = dialect._replace(sample=[])
-        return cls(path.absolute(), options, expected, dialect, layout, unused, part_bytes)
+        return cls(path.absolute(), options, expected, dialect, layout, unused, part_bytes, growth)
 
     def parts(self) -> Iterator[Callable[[], Table]]:
         """For a cluster, a part is only its place in the file, which the workers read."""

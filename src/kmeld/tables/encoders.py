@@ -67,7 +67,7 @@ class Numbers:
     def encode(self, table: Table) -> Encoded:
         values = self._values(table)
         matrix = values.to_numpy(order="c", writable=True)
-        missing = values.null_count().row(0)
+        missing = [column.null_count() for column in values]
         usable = ~np.isnan(matrix).all(axis=1) if all(missing) else np.ones(len(matrix), bool)
         empty = len(usable) - int(np.count_nonzero(usable))
         gaps = {name: n - empty for name, n in zip(self.columns, missing, strict=True) if n > empty}
@@ -94,20 +94,32 @@ class Numbers:
         return self._values(table).to_numpy(order="c")
 
     def _values(self, table: Table) -> pl.DataFrame:
-        for name in self.columns:
-            if name in table.faults:
-                raise InputError(table.faults[name])
-            column = table.values[name]
-            if content_of(column.dtype) != "number" and column.count():
-                row = column.is_not_null().arg_true()[0]
-                raise InputError(
-                    f"{table.name}, {table.place(row)}: {quoted(column[row])} in column "
-                    f'"{name}" is not a number, and the model needs one. Correct it.'
-                )
-        columns = [table.values[name] for name in self.columns]
-        if self._is_unscaled and all(c.dtype == pl.Float32 and not c.has_nulls() for c in columns):
-            return pl.DataFrame(columns)  # embeddings, which would only double in size
-        return pl.DataFrame([c if c.dtype == pl.Float64 else c.cast(pl.Float64) for c in columns])
+        is_whole_table = table.values.columns == list(self.columns)
+        values = table.values if is_whole_table else table.values[list(self.columns)]
+        dtypes = set(values.dtypes)
+        if table.faults or any(content_of(dtype) != "number" for dtype in dtypes):
+            for column in values:
+                _check_numbers(table, column)
+        if (
+            dtypes == {pl.Float32()}
+            and self._is_unscaled
+            and not any(c.has_nulls() for c in values)
+        ):
+            return values  # embeddings, which would only double in size
+        if dtypes == {pl.Float64()}:
+            return values
+        return pl.DataFrame([column.cast(pl.Float64) for column in values])
+
+
+def _check_numbers(table: Table, column: pl.Series) -> None:
+    if column.name in table.faults:
+        raise InputError(table.faults[column.name])
+    if content_of(column.dtype) != "number" and column.count():
+        row = column.is_not_null().arg_true()[0]
+        raise InputError(
+            f"{table.name}, {table.place(row)}: {quoted(column[row])} in column "
+            f'"{column.name}" is not a number, and the model needs one. Correct it.'
+        )
 
 
 class _OneColumn:

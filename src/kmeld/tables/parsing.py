@@ -140,6 +140,8 @@ def _spelled(text: pl.Series) -> Spelled | None:
 
 def _simplest(column: pl.Series) -> pl.Series:
     dtype = column.dtype
+    if type(dtype) in (pl.String, pl.Float64):
+        return column
     if isinstance(dtype, pl.Categorical | pl.Enum | pl.Null):
         return column.cast(pl.String)
     if isinstance(dtype, pl.Decimal | pl.Float16):

@@ -74,7 +74,7 @@ class Table:
         return replace(
             self,
             cells=self.cells[rows],
-            values=self.values[rows],
+            values=self.values[rows] if self.values.width else self.values,
             lines=lines[rows],
             pandas=None if self.pandas is None else self.pandas.iloc[rows],
         )
