@@ -1,7 +1,10 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
+from scipy import sparse
 
+import kmeld
 from kmeld.analysis.dataset import load_dataset
 from kmeld.analysis.pipeline import fit
 from kmeld.errors import InputError
@@ -54,3 +57,30 @@ def test_pandas_rows_keep_their_index_and_their_own_cluster_column():
 def test_more_clusters_than_rows(k, message):
     with pytest.raises(InputError, match=message):
         clustering([1.5, 1.5, 2.5, 2.5, 9.0, 9.0], k)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_numbers_beside_text_keep_their_units_and_their_gaps(metric):
+    words = [f"{a}{b}{c}x" for a in "bcdfghjklm" for b in "aeiou" for c in "nprstvwz"]
+    rng = np.random.default_rng(0)
+    price = np.where(np.arange(200) < 120, 500.0, 9000.0) + rng.normal(size=200)
+    price[::7] = np.nan
+    notes = [" ".join(rng.choice(words, 12)) for _ in price]
+    table = pl.DataFrame({"price": price, "note": notes}, nan_to_null=True)
+    result = kmeld.cluster(table, k=2, columns=["price", "note"], metric=metric)
+    assert sparse.issparse(result.clustering.dataset.matrix)
+    prices = result.rows.select("cluster", "price").group_by("cluster")
+    expected = (prices.median() if metric == "manhattan" else prices.mean()).sort("cluster")
+    np.testing.assert_allclose(result.centers["price"], expected["price"])
+    assert result.residuals()["price"].null_count() == table["price"].null_count()
+
+
+def test_nothing_is_written_over_what_was_read(tmp_path):
+    path, codes = tmp_path / "sales.csv", tmp_path / "codes.csv"
+    path.write_text("state,sales\nx1,1.5\nx2,2.5\nx3,9.5\n")
+    codes.write_text("x1 Texas\nx2 Ohio\nx3 Utah\n")
+    result = kmeld.cluster(path, k=2, place="state", names=codes)
+    for write in (result.save, result.write):
+        for target in (path, codes):
+            with pytest.raises(kmeld.InputError, match="is the input"):
+                write(target)

@@ -156,3 +156,16 @@ def test_baskets_without_names_are_found_by_their_items(tmp_path):
     page.show()
     assert [found["row"] for found in page.ask("search", text="figs")] == [27]
     assert {bar["name"] for bar in page.ask("row", row=27)["bars"]} == {"beer", "Figs"}
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_a_step_draws_the_clusters_that_its_download_holds(metric):
+    page = demo("wine", k=3, metric=metric)
+    page.show(start=START, axes=["Alcohol", "Proline"])
+    chart, rows = page.show(position=2)["charts"]["scatter"], page.rows()
+    assert chart["columns"]["points"]["cluster"] == rows["cluster"].to_list()
+    clusters = rows.sort("cluster").select("cluster", "Alcohol", "Proline").group_by("cluster")
+    centers = (clusters.median() if metric == "manhattan" else clusters.mean()).sort("cluster")
+    drawn = [center["values"] for center in chart["tables"]["centers"]]
+    np.testing.assert_allclose(drawn, centers.drop("cluster"), rtol=1e-4)
+    np.testing.assert_allclose(page.ask("describe")["standings"]["distance"], rows["distance"])

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
+from kmeld.analysis.centers import cluster_centers, cluster_medians
 from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.model import Labelled, Model
-from kmeld.analysis.samples import Sample, cluster_means, dense, membership, sample_by_cluster
+from kmeld.analysis.samples import Sample, membership, sample_by_cluster
 from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.settings import Settings
 from kmeld.palette import cluster_colors
@@ -125,14 +125,17 @@ class Clustering:
 
         Missing cells do not count, unless a cluster has no others in that column.
         """
-        values, missing = self.dataset.originals, self.dataset.missing
-        if self.settings.metric == "manhattan":
-            return self._medians()
-        means = cluster_means(values, self.solution.labels, self.dataset.weights, self.k, np.nan)
+        data = self.dataset
+        values, missing = data.originals, data.missing
+        members = self.solution.labels, data.weights, self.k
+        if self.settings.metric != "manhattan":
+            return cluster_centers(values, missing, *members)
+        medians, changed = self.solution.centers.copy(), data.rescaled
         if missing is not None:
-            seen = self._membership @ ~missing
-            np.divide(self._membership @ (values * ~missing), seen, out=means, where=seen > 0)
-        return means
+            changed = np.union1d(changed, np.flatnonzero(missing.sum(axis=0)))
+            missing = missing[:, changed]
+        medians[:, changed] = cluster_medians(values[:, changed], missing, *members)
+        return medians
 
     @cached_property
     def centers(self) -> pl.DataFrame:
@@ -156,31 +159,13 @@ class Clustering:
         """A row per input row: its values less its cluster's centre; null where it has none."""
         data, fitted = self.dataset, self._fitted()
         values = np.full((data.n_rows, len(data.features)), np.nan)
-        held = dense(data.originals)
-        values[data.positions] = (
-            held if data.missing is None else np.where(data.missing, np.nan, held)
-        )
+        values[data.positions] = data.held(slice(None), slice(None))
         return self._frame(values - fitted)
 
     @cached_property
     def _membership(self) -> Matrix:
         """(k, m) each usable row's weight, in its cluster's row."""
         return membership(self.solution.labels, self.dataset.weights, self.k)
-
-    def _medians(self) -> Float64Array:
-        data = self.dataset
-        if sparse.issparse(data.originals) or data.kind != "table":
-            return self.solution.centers  # nothing was scaled
-        weights = np.ones(len(data.positions)) if data.weights is None else data.weights
-        medians = np.full((self.k, len(data.features)), np.nan)
-        for cluster in np.flatnonzero(self.cluster_weights):
-            members = np.flatnonzero(self.solution.labels == cluster)
-            for feature, values in enumerate(data.originals[members].T):
-                seen = weights[members]
-                if data.missing is not None and seen @ ~data.missing[members, feature]:
-                    seen = seen * ~data.missing[members, feature]
-                medians[cluster, feature] = _weighted_median(values, seen)
-        return medians
 
     def _fitted(self) -> Float64Array:
         self.check_in_memory()
@@ -193,10 +178,3 @@ class Clustering:
     def _frame(self, values: Float64Array) -> pl.DataFrame:
         names = column_names(self.dataset.features)
         return pl.DataFrame(values, schema=names, orient="row", nan_to_null=True)
-
-
-def _weighted_median(values: Float64Array, weights: Float64Array) -> float:
-    order = np.argsort(values)
-    below = np.cumsum(weights[order])
-    middle = [np.searchsorted(below, below[-1] / 2, side) for side in ("left", "right")]
-    return float(values[order[middle]].mean())

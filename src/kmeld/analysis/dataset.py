@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
+from kmeld.analysis.centers import cluster_centers, split_missing
+from kmeld.analysis.samples import dense
+from kmeld.arrays import Float64Array, Int64Array, Matrix
 from kmeld.engine.settings import Settings
 from kmeld.errors import InputError
 from kmeld.options import Options
@@ -54,6 +57,11 @@ class Dataset:
     @property
     def name(self) -> str:
         return self.table.name
+
+    @property
+    def files(self) -> tuple[str | PathLike[str] | None, ...]:
+        """What was read, and so must not be written over."""
+        return self.table.path, self.options.names, self.options.map
 
     @property
     def kind(self) -> Kind:
@@ -100,22 +108,59 @@ class Dataset:
         return self._originals[0]
 
     @property
-    def missing(self) -> BoolArray | None:
+    def missing(self) -> Matrix | None:
         """(m, d) which of `originals` were filled in; None if none were."""
         return self._originals[1]
 
     @cached_property
-    def _originals(self) -> tuple[Matrix, BoolArray | None]:
+    def _originals(self) -> tuple[Matrix, Matrix | None]:
         if self.kind != "table" and not any(c.missing for c in self.statistics):
             return self.matrix, None
         values = usable_rows(self.preparation.originals(self.table), self.positions)
-        missing = np.isnan(values.data if sparse.issparse(values) else values)
-        if not missing.any():
+        values, missing = split_missing(values)
+        if missing is None:
             return values, None
-        if sparse.issparse(values):
-            values.data[missing] = 0
-            return values, None
-        return np.where(missing, np.nanmean(values, axis=0), values), missing
+        means = values.sum(axis=0) / np.maximum(values.shape[0] - missing.sum(axis=0), 1)
+        filled = values + missing * means
+        return (filled.tocsr() if sparse.issparse(filled) else filled), missing
+
+    def held(self, rows: Int64Array | slice, features: list[int] | slice) -> Float64Array:
+        """These cells of `originals`, dense, and NaN where they were missing."""
+        values = dense(self.originals[rows][:, features])
+        if self.missing is None:
+            return values
+        return np.where(dense(self.missing[rows][:, features]), np.nan, values)
+
+    @cached_property
+    def means(self) -> Float64Array:
+        """(d,) of the cells that are present, in the input's units."""
+        everyone = np.zeros(len(self.positions), np.int32)
+        return cluster_centers(self.originals, self.missing, everyone, self.weights, 1).ravel()
+
+    def in_input_units(self, centers: Float64Array) -> Float64Array:
+        """Prepared points that have no members to average. Preparing a column keeps its order, so
+        the rows themselves show the way back."""
+        points = centers.copy()
+        for feature, (prepared, given) in self._scales.items():
+            points[:, feature] = np.interp(centers[:, feature], prepared, given)
+        return points
+
+    @cached_property
+    def rescaled(self) -> Int64Array:
+        """The features that preparation changed."""
+        if self.originals is self.matrix:
+            return np.empty(0, np.int64)
+        return np.flatnonzero((self.originals != self.matrix).sum(axis=0))
+
+    @cached_property
+    def _scales(self) -> dict[int, tuple[Float64Array, Float64Array]]:
+        def ladder(values: Matrix) -> Float64Array:
+            values = values[:, self.rescaled]
+            some = values[:: 1 + values.shape[0] // 1000], values.min(axis=0), values.max(axis=0)
+            return np.sort(np.vstack([dense(each) for each in some]), axis=0).T
+
+        pairs = zip(ladder(self.matrix), ladder(self.originals), strict=True)
+        return dict(zip(self.rescaled.tolist(), pairs, strict=True))
 
     @cached_property
     def documents(self) -> pl.Series | None:
@@ -177,7 +222,7 @@ def load_dataset(source: Any, options: Options) -> Dataset:
     weights = row_weights(table, named.weight)
     if weights is not None:
         check_some_weight(table.name, named.weight, weights.sum())
-    statistics = tuple(gather(table.values.lazy(), named.weight))
+    statistics = tuple(gather(table.values, named.weight))
     preparation = plan(table, statistics, named, options)
     matrix, positions, notes = preparation.usable(table)
     if not len(positions):

@@ -22,10 +22,12 @@ from kmeld.errors import InputError
 from kmeld.options import DecimalMark, Options
 from kmeld.tables.documents import Terms
 from kmeld.tables.encoders import Category, Items, Numbers, Vectors
+from kmeld.tables.files import contents
 from kmeld.tables.preparation import Kind, Preparation, Treatment
-from kmeld.tables.reading import contents, read
+from kmeld.tables.reading import read
+from kmeld.tables.saving import whole_file
 from kmeld.tables.table import Expected, Table, unused_name
-from kmeld.tables.writing import Beside, whole_file, write_table
+from kmeld.tables.writing import Beside, write_table
 
 FORMAT = 1
 _ENCODERS: dict[str, Any] = {

@@ -18,6 +18,7 @@ SPARE_DIRECTIONS = 14
 
 class Projection(NamedTuple):
     place: Callable[[Matrix], Float64Array]  # prepared rows or centres -> (n, 2)
+    points: Float64Array  # (n, 2) the rows that it was fitted to
     kept: Float64Array  # (2,) each axis's share of the spread
     method: str
 
@@ -64,11 +65,11 @@ def _by_components(
 ) -> Projection:
     mean, axes, kept = principal_axes(as_points(matrix, metric), weights, 2, seed)
     axes = _two_wide(axes)
-    return Projection(
-        lambda rows: as_points(rows, metric) @ axes - mean @ axes,
-        _two_wide(kept),
-        "principal components",
-    )
+
+    def place(rows: Matrix) -> Float64Array:
+        return np.asarray(as_points(rows, metric) @ axes - mean @ axes)
+
+    return Projection(place, place(matrix), _two_wide(kept), "principal components")
 
 
 def _by_landmarks(
@@ -92,11 +93,12 @@ def _by_landmarks(
     top = values[:2]
     real = top > 1e-10 * values[0]
     axes = _two_wide(vectors * real / np.sqrt(np.where(real, top, 1)))
-    return Projection(
-        lambda rows: -0.5 * (squared(rows) - mean) @ axes,
-        _two_wide(top / (values.sum() or 1)),
-        "landmark scaling",
-    )
+
+    def place(rows: Matrix) -> Float64Array:
+        return np.asarray(-0.5 * (squared(rows) - mean) @ axes)
+
+    kept = _two_wide(top / (values.sum() or 1))
+    return Projection(place, place(matrix), kept, "landmark scaling")
 
 
 def _signed(axes: Float64Array) -> Float64Array:

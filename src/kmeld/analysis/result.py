@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from kmeld.analysis.findings import Findings
 from kmeld.analysis.sweeps import calinski_harabasz
 from kmeld.arrays import Float64Array, Labels
 from kmeld.engine.silhouette import silhouettes
+from kmeld.tables.saving import check_not_input
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,11 +99,13 @@ class Analysis(Findings):
 
     def write(self, path: str | PathLike[str]) -> None:
         """Save `rows` as CSV, Excel or Parquet, by the extension. They need not fit in memory."""
+        check_not_input(Path(path), *self.clustering.dataset.files)
         for note in self.clustering.output.write(path):
             warnings.warn(note, stacklevel=2)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Save the model, for `kmeld.load` and `kmeld assign`."""
+        check_not_input(Path(path), *self.clustering.dataset.files)
         self.clustering.model.save(path)
 
     def summary(self) -> dict[str, Any]:

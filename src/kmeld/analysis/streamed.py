@@ -10,8 +10,8 @@ from typing import ClassVar, NamedTuple, NoReturn
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
+from kmeld.analysis.centers import means_of, split_missing
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.model import Model
@@ -137,12 +137,7 @@ class StreamedClustering(Clustering):
 
     @cached_property
     def center_values(self) -> Float64Array:
-        sums, weights = self.tally.sums, self.tally.weights[:, None]
-        seen = weights - self.tally.missing
-        overall = sums.sum(axis=0) / np.maximum(seen.sum(axis=0), 1e-300)
-        fallback = np.where(weights > 0, overall, np.nan)
-        means: Float64Array = np.divide(sums, seen, out=fallback, where=seen > 1e-12 * weights)
-        return means
+        return means_of(self.tally.sums, self.tally.weights, self.tally.missing)
 
     @cached_property
     def output(self) -> StreamedRows:
@@ -189,17 +184,12 @@ def _tally_block(model: Model, named: Named, table: Table) -> Tally:
     labels, weights = labelled.labels[positions], row_weights(table, named.weight)
     members = membership(labels, None if weights is None else weights[positions], model.k)
     costs = labelled.distances[positions] ** (2 if model.metric == "euclidean" else 1)
-    values = usable_rows(model.preparation.originals(table), positions)
-    missing = np.zeros((model.k, values.shape[1]))
-    if sparse.issparse(values):
-        values.data = np.nan_to_num(values.data)
-    elif (gaps := np.isnan(values)).any():
-        values, missing = np.where(gaps, 0, values), members @ gaps
+    values, gaps = split_missing(usable_rows(model.preparation.originals(table), positions))
     return Tally(
         np.bincount(labels, minlength=model.k),
         members.sum(axis=1),
         members @ costs,
         dense(members @ values),
-        missing,
+        np.zeros((model.k, values.shape[1])) if gaps is None else dense(members @ gaps),
         None if named.truth is None else labelled.class_counts(named.truth),
     )

@@ -70,7 +70,7 @@ class StreamedRows:
             yield block.table, block.added
 
     def write(self, path: str | PathLike[str], stages: Stages | None = None) -> tuple[str, ...]:
-        check_fits_format(Path(path).suffix, len(self))
+        check_fits_format(Path(path), len(self))
         return write_table(self.blocks(stages), Path(path))
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from kmeld.analysis.clustering import Clustering
-from kmeld.analysis.samples import Sample, cluster_means
+from kmeld.analysis.samples import Sample, cluster_means, dense
 from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
 from kmeld.tables.encoders import Category
 
@@ -29,6 +29,10 @@ class Traits(NamedTuple):
     deviation: Float64Array  # (t,)
     separation: Float64Array  # (t,) the share of its variance that lies between clusters
     strength: Float64Array  # (k, t) how well it marks out a cluster; the sign is the direction
+
+    def most_telling(self, most: int) -> list[int]:
+        """Of the traits that the fit saw."""
+        return self.ranked[self.used[self.ranked]][:most].tolist()  # type: ignore[no-any-return]
 
     @property
     def scores(self) -> Float64Array:
@@ -55,11 +59,7 @@ class Traits(NamedTuple):
 
 def find_traits(clustering: Clustering, sample: Sample, renamed: Mapping[str, str]) -> Traits:
     """Centres are exact. Deviations, terms and left-out columns come from the sample."""
-    words = clustering.dataset.words
-    if words is None:
-        fitted = _features(clustering, sample, renamed)
-    else:
-        fitted = _terms(words.terms, words.matrix[sample.rows], sample, clustering.k)
+    fitted = fitted_traits(clustering, sample, renamed)
     names, columns, kinds, *arrays = zip(fitted, *_left_out(clustering, sample), strict=True)
     return Traits(
         [name for part in names for name in part],
@@ -69,9 +69,30 @@ def find_traits(clustering: Clustering, sample: Sample, renamed: Mapping[str, st
     )
 
 
-def _features(clustering: Clustering, sample: Sample, renamed: Mapping[str, str]) -> Traits:
+def fitted_traits(
+    clustering: Clustering,
+    sample: Sample,
+    renamed: Mapping[str, str],
+    only: list[int] | None = None,
+) -> Traits:
+    """The features or the terms: all of them, or only some."""
+    data, some = clustering.dataset, slice(None) if only is None else only
+    every = data.features if data.words is None else data.words.terms
+    names = every if only is None else [every[each] for each in only]
+    if data.words is None:
+        return _features(clustering, sample, renamed, names, some)
+    return _terms(names, data.words.matrix[sample.rows][:, some], sample, clustering.k)
+
+
+def _features(
+    clustering: Clustering,
+    sample: Sample,
+    renamed: Mapping[str, str],
+    features: Sequence[str],
+    some: list[int] | slice,
+) -> Traits:
     data = clustering.dataset
-    names = [renamed.get(name, name) for name in data.features]
+    names = [renamed.get(name, name) for name in features]
     levels = {
         feature: encoder.column
         for encoder in data.preparation.encoders
@@ -85,22 +106,18 @@ def _features(clustering: Clustering, sample: Sample, renamed: Mapping[str, str]
             return "item"
         return "level" if name in levels else "flag" if name in flags else "number"
 
-    kinds = [kind_of(name) for name in data.features]
-    columns = [levels.get(name, name) for name in data.features]
-    held = data.originals[sample.rows]
+    kinds = [kind_of(name) for name in features]
+    columns = [levels.get(name, name) for name in features]
+    held = data.originals[sample.rows][:, some]
     traits = _measure(names, columns, kinds, True, held, sample, clustering.k)
     values, overall = traits.values.copy(), traits.overall.copy()
     if clustering.settings.metric != "manhattan":
-        values = clustering.center_values
-        weights = np.ones(len(data.positions)) if data.weights is None else data.weights
-        if data.originals.dtype == np.float64:
-            overall = data.originals.T @ (weights / weights.sum())
-    elif not sparse.issparse(held):
-        numbers = np.array(kinds) == "number"
-        values[:, numbers] = clustering.center_values[:, numbers]
+        values, overall = clustering.center_values[:, some], data.means[some]
+    elif (numbers := np.array(kinds) == "number").any():
+        values[:, numbers] = clustering.center_values[:, some][:, numbers]
         overall[numbers] = np.quantile(
-            held, 0.5, axis=0, weights=sample.weights, method="inverted_cdf"
-        )[numbers]
+            dense(held[:, numbers]), 0.5, axis=0, weights=sample.weights, method="inverted_cdf"
+        )
     strength = _strength(kinds, values, overall, traits.deviation)
     return traits._replace(values=values, overall=overall, strength=strength)
 

@@ -9,7 +9,7 @@ from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.descriptions import figure, percent
 from kmeld.analysis.members import margins, row_names
 from kmeld.analysis.projection import Projection
-from kmeld.analysis.samples import Sample, cluster_means, dense, members_of
+from kmeld.analysis.samples import Sample, cluster_means, members_of
 from kmeld.analysis.traits import Traits
 from kmeld.arrays import Float64Array
 
@@ -24,15 +24,20 @@ class Scatter(NamedTuple):
 
 
 def projected(clustering: Clustering, sample: Sample, projection: Projection) -> Scatter:
-    places = projection.place(sample.matrix)
-    if clustering.settings.metric in ("cosine", "pearson"):
-        # A centre is a direction, which would be drawn far outside its members.
-        centers = cluster_means(places, sample.labels, sample.weights, clustering.k)
-    else:
-        centers = projection.place(clustering.solution.centers)
+    """`projection` was fitted to the sample."""
+    centers = projected_centers(clustering, sample, projection)
     axes = [f"Axis {axis} ({percent(part)})" for axis, part in enumerate(projection.kept, 1)]
     kept = f"Keeps {percent(projection.kept.sum())} of the variation."
-    return _scatter(clustering, sample, places, centers, axes, kept)
+    return _scatter(clustering, sample, projection.points, centers, axes, kept)
+
+
+def projected_centers(
+    clustering: Clustering, sample: Sample, projection: Projection
+) -> Float64Array:
+    if clustering.settings.metric in ("cosine", "pearson"):
+        # A centre is a direction, which would be drawn far outside its members.
+        return cluster_means(projection.points, sample.labels, sample.weights, clustering.k, np.nan)
+    return projection.place(clustering.solution.centers)
 
 
 def by_columns(clustering: Clustering, sample: Sample, names: list[str]) -> Scatter:
@@ -42,19 +47,19 @@ def by_columns(clustering: Clustering, sample: Sample, names: list[str]) -> Scat
     for name in names:
         if name in data.features:
             feature = data.features.index(name)
-            column = dense(data.originals[sample.rows][:, [feature]]).ravel()
-            if data.missing is not None:
-                column[data.missing[sample.rows, feature]] = np.nan
-            center = clustering.center_values[:, feature]
+            column, center = (
+                data.held(sample.rows, [feature]),
+                clustering.center_values[:, [feature]],
+            )
         else:
-            whole = data.table.values[name].cast(pl.Float64).to_numpy()[data.positions]
-            weights = np.isfinite(whole) * (1.0 if data.weights is None else data.weights)
+            whole = data.table.values[name].cast(pl.Float64).to_numpy()[data.positions, None]
+            weights = np.isfinite(whole[:, 0]) * (1.0 if data.weights is None else data.weights)
             labels = clustering.solution.labels
             center = cluster_means(np.nan_to_num(whole), labels, weights, clustering.k, np.nan)
             column = whole[sample.rows]
         values.append(column)
         centers.append(center)
-    return _scatter(clustering, sample, np.stack(values, 1), np.stack(centers, 1), names, "")
+    return _scatter(clustering, sample, np.hstack(values), np.hstack(centers), names, "")
 
 
 def profiles(traits: Traits, shown: list[int]) -> pl.DataFrame:
@@ -102,21 +107,28 @@ def _scatter(
     columns: list[str],
     note: str,
 ) -> Scatter:
+    points = pl.DataFrame({"name": row_names(clustering, sample.rows), "values": as_lists(values)})
+    points = points.hstack(standings(clustering, sample))
+    if len(sample.rows) < (n := clustering.dataset.n_used):
+        note = f"{note} A sample: {len(sample.rows):,} of {n:,} rows.".strip()
+    return Scatter(points, center_marks(centers), columns, note)
+
+
+def center_marks(centers: Float64Array) -> pl.DataFrame:
+    return pl.DataFrame({"cluster": np.arange(len(centers)), "values": as_lists(centers)})
+
+
+def standings(clustering: Clustering, sample: Sample) -> pl.DataFrame:
+    """Each row's cluster and the next nearest, with its distances to them."""
     own, following, next_cluster = margins(clustering, sample)
-    points = pl.DataFrame(
+    return pl.DataFrame(
         {
-            "name": row_names(clustering, sample.rows),
             "cluster": sample.labels,
             "distance": own,
             "next_cluster": next_cluster if clustering.k > 1 else None,
             "next_distance": following if clustering.k > 1 else None,
-            "values": as_lists(values),
         }
     )
-    if len(sample.rows) < (n := clustering.dataset.n_used):
-        note = f"{note} A sample: {len(sample.rows):,} of {n:,} rows.".strip()
-    marks = pl.DataFrame({"cluster": np.arange(clustering.k), "values": as_lists(centers)})
-    return Scatter(points, marks, columns, note)
 
 
 def as_lists(values: Float64Array) -> pl.Series:

@@ -76,8 +76,7 @@ class Gallery(MapGallery[Chart]):
     def profile(self, most: int = 20) -> Chart:
         """The centres on the columns that separate them most, the most telling first."""
         traits = self._result.traits
-        shown = traits.ranked[traits.used[traits.ranked]][:most]
-        return self._chart(profile(views.profiles(traits, shown.tolist()), self._colors))
+        return self._chart(profile(views.profiles(traits, traits.most_telling(most)), self._colors))
 
     def silhouette(self) -> Chart:
         """How much nearer each row is to its own cluster than to the next."""

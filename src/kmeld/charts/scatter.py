@@ -22,13 +22,6 @@ from kmeld.charts.theme import (
 HEIGHT = 380
 
 
-def scatter_tables(
-    view: Scatter, colors: Sequence[str] | None, trails: pl.DataFrame | None
-) -> dict[str, pl.DataFrame]:
-    tables = {"points": view.points, "centers": view.centers, "trails": trails}
-    return {name: colored(table, colors) for name, table in tables.items() if table is not None}
-
-
 def scatter(
     view: Scatter, colors: Sequence[str] | None = None, trails: pl.DataFrame | None = None
 ) -> Spec:
@@ -59,7 +52,9 @@ def scatter(
     }
     return finish(
         chart,
-        **scatter_tables(view, colors, trails),
+        points=colored(view.points, colors),
+        centers=colored(view.centers, colors),
+        **({} if trails is None else {"trails": colored(trails, colors)}),
         columns=[{"position": at, "name": name} for at, name in enumerate(view.columns)],
     )
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from kmeld.analysis import verdict
 from kmeld.charts.gallery import Specs
 from kmeld.explore import lookup, saving
-from kmeld.explore.drawing import draw
+from kmeld.explore.drawing import draw, standings
 from kmeld.explore.outline import outline
 from kmeld.explore.scene import Scene
 from kmeld.explore.study import Check
@@ -84,6 +84,7 @@ def _describe(scene: Scene) -> dict[str, Any]:
     figures = scene.study.result(result.clustering.solution)
     return {
         "descriptions": result.descriptions,
+        "standings": standings(scene),
         "summary": f"{verdict.extent(figures)} {verdict.truth(result)}",
     }
 

@@ -8,7 +8,6 @@ import polars as pl
 from kmeld.analysis.descriptions import figure
 from kmeld.analysis.members import row_names
 from kmeld.analysis.places import ColumnPlaces, RowPlaces
-from kmeld.analysis.samples import dense
 from kmeld.arrays import Int64Array
 from kmeld.charts import map_scales
 from kmeld.errors import InputError
@@ -67,7 +66,7 @@ def row_details(scene: Scene, row: int) -> dict[str, Any]:
     if isinstance(places, RowPlaces):
         details["place"] = int(places.places[row])
     if isinstance(places, ColumnPlaces):
-        details["map"] = packed(dense(places.columns.values[found]))
+        details["map"] = packed(places.columns.of_rows(found))
         details["scale"] = map_scales.for_rows(places)._asdict()
         details["areFlags"] = places.columns.are_flags
     elif data.words is None:
@@ -79,9 +78,7 @@ def _row_bars(scene: Scene, found: Int64Array) -> list[Bar]:
     traits, data = scene.result.traits, scene.study.dataset
     values = np.full(len(traits.names), np.nan)
     own = values[: len(data.features)]
-    own[:] = dense(data.originals[found])[0]
-    if data.missing is not None:
-        own[data.missing[found[0]]] = np.nan
+    own[:] = data.held(found, slice(None))[0]
     scores = traits._replace(values=values[None]).scores[0]
     shown = np.flatnonzero(own) if data.kind == "baskets" else np.arange(len(own))
     if len(shown) > MOST_BARS:

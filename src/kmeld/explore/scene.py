@@ -7,8 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
+from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.samples import Sample
-from kmeld.arrays import Int64Array
+from kmeld.arrays import Float64Array, Int64Array
 from kmeld.engine.distances import nearest
 from kmeld.engine.problem import Solution
 from kmeld.errors import InputError
@@ -17,6 +18,12 @@ from kmeld.explore.study import Shown, Study
 from kmeld.explore.view import View
 from kmeld.explore.walk import Frame
 from kmeld.palette import cluster_colors
+
+
+class _Sketch(Clustering):
+    @cached_property
+    def center_values(self) -> Float64Array:
+        return self.dataset.in_input_units(self.solution.centers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +72,15 @@ class Scene:
         )
         names = self.names if self.episode.names else ()
         return self.study.result(solution, self.view.swaps, names, self.colors)
+
+    @cached_property
+    def sketch(self) -> Clustering:
+        """The clustering to draw. A start has no members to average, and the engine has found
+        each step's medians already, so those centres are only put into the input's units."""
+        whole = self.result.clustering
+        if self.is_start or (whole.settings.metric == "manhattan" and not self.frame.is_last):
+            return _Sketch(whole.dataset, whole.settings, whole.solution)
+        return whole
 
     @cached_property
     def drawn(self) -> Sample:

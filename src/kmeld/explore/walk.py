@@ -61,11 +61,8 @@ class Walk:
         self._moves.append((moved, step.labels[moved]))
         self._labels = step.labels
         is_last = step.converged or step.iteration >= self._most
-        self._frames.append(
-            Frame(
-                step.iteration, step.centers, None, step.cost, len(moved), step.converged, is_last
-            )
-        )
+        figures = step.cost, step.moved, step.converged, is_last
+        self._frames.append(Frame(step.iteration, step.centers, None, *figures))
 
     def _labels_at(self, position: int) -> Labels:
         if position == self.furthest:

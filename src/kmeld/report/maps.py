@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from markupsafe import Markup
-from scipy import sparse
 
 from kmeld.analysis.places import ColumnPlaces, Places, RowPlaces
 from kmeld.analysis.places.likeness import some_rows
@@ -99,8 +98,7 @@ def _rows(places: ColumnPlaces) -> dict[str, Any]:
     name_bytes = names.str.len_bytes().cast(int).sum() / count
     most = int(_ROW_BYTES / (name_bytes + 3 + size * (0.125 if columns.are_flags else 4)))
     rows = np.sort(some_rows(count, size, most))
-    values = columns.values if len(rows) == count else columns.values[rows]
-    values = values.toarray() if sparse.issparse(values) else values
+    values = columns.of_rows(rows)
     cells = np.packbits(values > 0.5, axis=1) if columns.are_flags else values.astype("<f4")
     labels = places.clustering.solution.labels[rows]
     listing = {"names": names.gather(rows).to_list(), "clusters": labels.tolist()}

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.places.columns import PlaceColumns
@@ -47,8 +46,7 @@ class ColumnPlaces:
         if found.is_empty():
             guess = get_close_matches(name, names.head(50_000).to_list(), n=1) or [names[0]]
             raise InputError(f"No clustered row is named {quoted(name)}. Try {quoted(guess[0])}.")
-        values = self.columns.values[[found[0]]]
-        return names[found[0]], (values.toarray() if sparse.issparse(values) else values)[0]
+        return names[found[0]], self.columns.of_rows(np.array([found[0]]))[0]
 
     def describe(self, cluster: int) -> str:
         center, means = self.centers[cluster], self.columns.means

@@ -68,6 +68,10 @@ class PlaceColumns:
             return originals[:, self.features]
         return originals.take(self.features, axis=1)
 
+    def of_rows(self, rows: Int64Array) -> Float64Array:
+        """(rows, places) NaN where a cell is missing."""
+        return self.dataset.held(rows, self.features.tolist())
+
     @cached_property
     def are_flags(self) -> bool:
         """Whether each cell says only if the row is present in the place."""
@@ -81,8 +85,7 @@ class PlaceColumns:
     @cached_property
     def means(self) -> Float64Array:
         """(places,) over all rows."""
-        whole = Sample(self.dataset.matrix, self.values, self.dataset.weights)
-        return whole.centers(np.zeros(self.values.shape[0], np.int32), 1).ravel()
+        return self.dataset.means[self.features]
 
     @cached_property
     def findings(self) -> Findings:

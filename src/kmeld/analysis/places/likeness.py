@@ -1,8 +1,8 @@
 """How alike places are, judged by their columns."""
 
 import numpy as np
-from scipy import sparse
 
+from kmeld.analysis.samples import dense
 from kmeld.arrays import Float32Array, Float64Array, Int64Array, Matrix
 
 _MOST_ROWS = 50_000
@@ -18,7 +18,7 @@ def some_rows(n_rows: int, n_columns: int, most: int = _MOST_ROWS) -> Int64Array
 def unit_columns(values: Matrix, weights: Float64Array | None = None) -> Float32Array:
     """(places, rows) such that products are correlations. A constant column gives zeros."""
     rows = some_rows(*values.shape)
-    sample = values[rows].toarray() if sparse.issparse(values) else values[rows]
+    sample = dense(values[rows])
     shares = np.ones(len(rows)) if weights is None else weights[rows]
     centered = sample - np.average(sample, axis=0, weights=shares)
     centered *= np.sqrt(shares)[:, None] * (np.ptp(sample, axis=0) > 0)

@@ -15,7 +15,7 @@ from kmeld.errors import InputError
 from kmeld.geo.atlas import SHIPPED, Atlas, shipped
 from kmeld.geo.matching import announces, is_convincing, match, may_be_counties
 from kmeld.geo.names import NameList
-from kmeld.tables.reading import read_text
+from kmeld.tables.files import read_text
 from kmeld.tables.wording import listed
 
 _PROBED_KEYS = 24

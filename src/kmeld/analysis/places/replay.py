@@ -5,10 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from kmeld.analysis.places.columns import PlaceColumns, Sample
-from kmeld.arrays import Float64Array, Matrix
+from kmeld.analysis.places.columns import PlaceColumns
+from kmeld.arrays import Float64Array
 
 _MOST_ROWS = 50_000
 
@@ -27,7 +26,9 @@ def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
     problem = sample.problem(columns.dataset.settings)
     k = min(k, problem.n_distinct)
     start = problem.start(k, "uniform", columns.dataset.settings.seed)
-    frames = [Frame(0, in_input_units(columns, sample, start), None, None, False)]
+    frames = [
+        Frame(0, columns.dataset.in_input_units(start)[:, columns.features], None, None, False)
+    ]
     for number, step in enumerate(problem.steps(start), start=1):
         centers = sample.centers(step.labels, k)
         frames.append(Frame(number, centers, step.moved, float(step.cost), step.converged))
@@ -35,16 +36,3 @@ def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
         extra = np.linspace(0, 1, most_frames) ** 2 * (len(frames) - most_frames)
         frames = [frames[n] for n in np.arange(most_frames) + np.rint(extra).astype(int)]
     return frames
-
-
-def in_input_units(columns: PlaceColumns, sample: Sample, centers: Float64Array) -> Float64Array:
-    """(k, places) for centres that have no members yet: as far into each column's range."""
-    low, high = (end[columns.features] for end in _range(sample.matrix))
-    least, most = _range(sample.values)
-    shares = (centers[:, columns.features] - low) / np.where(high > low, high - low, 1)
-    return np.asarray(least + shares * (most - least))
-
-
-def _range(values: Matrix) -> tuple[Float64Array, Float64Array]:
-    low, high = values.min(axis=0), values.max(axis=0)
-    return (low.toarray(), high.toarray()) if sparse.issparse(values) else (low, high)

@@ -49,7 +49,7 @@ class Director {
       if (status.isLast) return this.#rest(turn);
       // Most of the change is in the first steps, so they stay up longer.
       const least = this.pace * Math.max(1, 3 - view.position / 2);
-      delay = Promise.all([pause(least), nextPaint()]);
+      delay = Promise.all([pause(least), this.#drawing.then(nextPaint)]);
       changes = { position: view.position + 1 };
     }
   }
@@ -86,7 +86,8 @@ class Director {
       this.isWaiting = false;
       this.#drawing = Promise.all(this.#tell("draw")).catch(showError);
       this.#tell("change");
-      await this.#drawing;
+      // In a run, the server works on the next step while this one is drawn.
+      if (!this.isRunning) await this.#drawing;
       return turn === this.#turn;
     } catch (error) {
       if (turn !== this.#turn) return false;
@@ -100,7 +101,7 @@ class Director {
   async #rest(turn) {
     this.isRunning = false;
     this.#tell("change");
-    await pause(REST_MILLISECONDS);
+    await Promise.all([pause(REST_MILLISECONDS), this.#drawing]);
     if (turn === this.#turn && this.shown) this.#tell("rest");
   }
 

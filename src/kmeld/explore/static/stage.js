@@ -139,8 +139,8 @@ director.on.draw.push(async (shown, study) => {
   find("#cost").classList.toggle("empty", !shown.view.start);
   const charts = Object.entries(shown.charts);
   await Promise.all(
-    charts.map(([id, { spec, tables }]) =>
-      spec ? find(`#${id}`).show(spec) : find(`#${id}`).update(tables),
+    charts.map(([id, { spec, tables, columns }]) =>
+      spec ? find(`#${id}`).show(spec) : find(`#${id}`).update(tables, columns),
     ),
   );
   // For tests and the benchmark, which count what was really drawn.
@@ -165,6 +165,7 @@ director.on.rest.push(async ({ status }) => {
     (line, at) => (cards[at].description.textContent = cards[at].node.title = line),
   );
   find("#summary").textContent = answer.summary;
+  if (answer.standings) await find("#scatter").update({}, { points: answer.standings });
 });
 
 find("#swaps").addEventListener("change", () => {

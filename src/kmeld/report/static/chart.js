@@ -4,15 +4,13 @@
 
 const FACET_MARGIN = 24;
 
-// Single views stretch. Wrapped facets keep their panels, and take as many columns as fit beside
-// the `usermeta.margin` pixels that their labels need. Others shrink as a picture does.
+// Single views stretch. Wrapped facets keep their panels, and take as many columns as fit.
 function fitted(spec, width) {
   if (spec.mark || spec.layer) {
     return { ...spec, width, autosize: { type: "fit-x", contains: "padding" } };
   }
   if (spec.facet && spec.columns && typeof spec.spec.width === "number") {
-    const room = width - (spec.usermeta?.margin ?? 0);
-    const fit = Math.max(1, Math.floor(room / (spec.spec.width + FACET_MARGIN)));
+    const fit = Math.max(1, Math.floor(width / (spec.spec.width + FACET_MARGIN)));
     return { ...spec, columns: fit };
   }
   return spec;
@@ -48,11 +46,21 @@ export class Chart extends HTMLElement {
     return this.#draw();
   }
 
-  /** Replace tables, given as {name: rows}. */
-  async update(tables) {
-    this.#spec = { ...this.#spec, datasets: { ...this.#spec.datasets, ...tables } };
+  /** Replace tables, given as {name: rows}, or some of their columns, as {name: {column: values}}. */
+  async update(tables, columns = {}) {
+    const changed = { ...tables };
+    for (const [name, given] of Object.entries(columns)) {
+      const entries = Object.entries(given);
+      changed[name] = this.#spec.datasets[name].map((old, at) => {
+        const row = { ...old };
+        for (const [column, values] of entries) row[column] = values[at];
+        return row;
+      });
+    }
+    this.#spec = { ...this.#spec, datasets: { ...this.#spec.datasets, ...changed } };
     const view = await this.view;
-    for (const [name, rows] of Object.entries(tables)) view.data(name, structuredClone(rows));
+    // Vega writes on the rows that it is given.
+    for (const [name, rows] of Object.entries(changed)) view.data(name, rows.map((row) => ({ ...row })));
     await view.runAsync();
   }
 
