@@ -40,7 +40,7 @@ class Result(Analysis):
 
     def report(self, path: str | PathLike[str] = "report.html") -> Path:
         """Write the report: one file, which needs no network."""
-        check_not_input(Path(path), self.clustering.dataset.table.path)
+        check_not_input(Path(path), *self.clustering.dataset.files)
         with whole_file(Path(path)) as partial:
             # A file name that the locale could not decode is written as the bytes it was.
             partial.write_text(self.html(), encoding="utf-8", errors="surrogateescape")

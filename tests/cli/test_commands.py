@@ -82,7 +82,7 @@ def test_default_folder_and_account_of_the_columns(kmeld, tmp_path):
 def test_standard_input_and_other_outputs(summary, kmeld, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(Path("small.csv").read_bytes())))
     assert summary("-", "-k", 2, "--out-format", "parquet")["sizes"] == [3, 2]
-    status, out, _ = kmeld("assign", "out/model.json", "out/clustered.parquet")
+    status, out, _ = kmeld("assign", "out", "out/clustered.parquet")
     rows = pl.read_csv(out.encode())
     assert (status, rows["cluster_2"].to_list()) == (0, rows["cluster"].to_list())
 

@@ -39,6 +39,13 @@ def test_rings_may_run_either_way():
         assert a.outline.count("M") == 2
 
 
+def test_bands_round_the_world():
+    south, north = shapes(south=[box(-180, -30, 180, 0)], north=[box(-180, 0, 180, 30)])
+    assert south.area == pytest.approx(north.area, rel=0.01)
+    assert south.area > 100_000
+    assert list(north.neighbours) == [0]
+
+
 def test_a_shape_across_the_date_line():
     west, across, east = shapes(
         west=[box(166, 0, 176, 8)], across=[box(176, 0, -174, 8)], east=[box(-174, 0, -164, 8)]

@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+import tarfile
 
 import numpy as np
 import openpyxl
@@ -110,6 +111,7 @@ def test_workbook_with_a_cover_a_title_and_mixed_cells(tmp_path):
         (np.zeros(3, complex), "real numbers"),
         ([[1, 2], [3]], "row 2: 1 values"),
         (3, "of type int"),
+        ("s3://bucket/a.csv", "Download the file"),
         ("no/such/file.csv", "No such file"),
         (np.zeros((1, limits.MOST_COLUMNS + 1)), "the limit is 100,000"),
     ],
@@ -117,6 +119,18 @@ def test_workbook_with_a_cover_a_title_and_mixed_cells(tmp_path):
 def test_bad_sources(source, message):
     with pytest.raises(InputError, match=message):
         read(source, Options())
+
+
+def test_an_archive_and_a_folder_of_tables_are_named_as_such(tmp_path):
+    (tmp_path / "README.md").write_text("Sales by month")
+    for name in ("a.csv", "b.csv"):
+        FRAME.write_csv(tmp_path / name)
+    with pytest.raises(InputError, match=r"holds tables, such as a\.csv"):
+        read(tmp_path, Options())
+    with tarfile.open(tmp_path / "all.tgz", "w:gz") as archive:
+        archive.add(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="Unpack it"):
+        read(tmp_path / "all.tgz", Options())
 
 
 def test_a_file_too_large_for_memory_is_refused_unread(tmp_path):

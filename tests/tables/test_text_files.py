@@ -10,6 +10,7 @@ from kmeld.analysis.dataset import load_dataset
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables import delimited
+from kmeld.tables.reading import read as read_object
 from kmeld.tables.reading import read_bytes
 
 CLEAN = "city,size,rain\nMünchen,1500.5,-3\nKöln,1080.25,7\nGießen,90,12\nBonn,330.75,0\n"
@@ -114,6 +115,8 @@ def test_options_override_what_was_detected():
         (["1 234,5", "1\u202f000"], [1234.5, 1000]),
         (["1'234.5", "12,34,567.5"], [1234.5, 1234567.5]),
         (["12%", "7.5 %", "0"], [12, 7.5, 0]),
+        (["05%", "NA", "-12%"], [5, None, -12]),
+        (["0,5%", "1,234%"], [0.5, 1.234]),
         (["$40", "-$1,200", "($5)", "3"], [40, -1200, -5, 3]),
         (["40,5 €", "3 €"], [40.5, 3]),
         (["\u22123", "4-", "+5", "1e3", ".5"], [-3, -4, 5, 1000, 0.5]),
@@ -125,7 +128,23 @@ def test_options_override_what_was_detected():
 def test_numbers(cells, numbers):
     table = read("name;x\n" + "".join(f"r;{cell}\n" for cell in cells), header="yes")
     assert not table.faults
+    assert not table.codes
     assert table.values["x"].to_list() == numbers
+
+
+@given(
+    st.lists(st.integers(-(10**9), 10**9), min_size=1, max_size=8),
+    st.sampled_from(["{}%", "{} %", "${}", "{}\u00a0€", "EUR {}", "{} kg"]),
+    st.sampled_from(["-{}", "\u2212{}", "({})", "{}-"]),
+    st.sampled_from([",.", ".,", " ,", "'."]),
+)
+def test_numbers_come_back_from_any_spelling(cents, unit, negative, marks):
+    sizes = [f"{abs(n) / 100:,.2f}".translate(str.maketrans(",.", marks)) for n in cents]
+    cells = [
+        (negative if n < 0 else "{}").format(unit.format(s))
+        for n, s in zip(cents, sizes, strict=True)
+    ]
+    assert read_object({"x": cells}, Options()).values["x"].to_list() == [n / 100 for n in cents]
 
 
 def test_other_columns_settle_an_ambiguous_one():

@@ -14,7 +14,8 @@ from kmeld.options import Options
 @reading_options
 def assign(
     model: Annotated[
-        Path, typer.Argument(metavar="MODEL", help="A model.json from `kmeld cluster`.")
+        Path,
+        typer.Argument(metavar="MODEL", help="A model.json from `kmeld cluster`, or its folder."),
     ],
     file: Annotated[str, typer.Argument(metavar="FILE", help="The new rows, or - for a pipe.")],
     options: Options,
@@ -34,6 +35,8 @@ def assign(
     from kmeld.tables.wording import counted
     from kmeld.tables.writing import check_fits_format, escape_notes, write_csv
 
+    if model.is_dir():
+        model /= "model.json"
     if out is not None:
         check_fits_format(out)
         check_not_input(out, model, file)

@@ -13,6 +13,10 @@ from kmeld.errors import InputError
 from kmeld.options import Options
 
 OutFormat = Literal["csv", "xlsx", "parquet"]
+OutFolder = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where to write (by default <name>-clusters).")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 _CENTERS, _MODEL, _REPORT = "centers.csv", "model.json", "report.html"
 
 
@@ -25,15 +29,12 @@ def cluster(
         ),
     ],
     options: Options,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where to write (by default <name>-clusters)."),
-    ] = None,
+    out: OutFolder = None,
     out_format: Annotated[
         OutFormat,
         typer.Option(metavar="KIND", help="For the labelled rows: csv, xlsx or parquet."),
     ] = "csv",
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    as_json: AsJson = False,
     no_report: Annotated[bool, typer.Option("--no-report", help="Skip report.html.")] = False,
 ) -> None:
     """Find the clusters in a file, and say what they are."""
@@ -66,7 +67,7 @@ def run(
         if out.exists() and not out.is_dir():
             raise InputError(f"{out} is a file, and --out takes a folder. Choose another --out.")
         for name in names:
-            check_not_input(out / name, dataset.table.path, options.names, options.map)
+            check_not_input(out / name, *dataset.files)
         with whole_set(out) as folder:  # which fails now, not after a long fit
             result = analyse(dataset, progress)
             progress("Writing", 0, None)

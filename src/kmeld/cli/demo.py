@@ -1,11 +1,10 @@
 """`kmeld demo`: the whole job on public data."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kmeld.cli.cluster import run
+from kmeld.cli.cluster import AsJson, OutFolder, run
 from kmeld.cli.explore import DataFolder, NoBrowser, Port, serve
 from kmeld.cli.shared import tell
 from kmeld.demos import DEMOS
@@ -15,17 +14,14 @@ from kmeld.errors import InputError
 def demo(
     name: Annotated[str, typer.Argument(metavar="NAME", help=f"One of {', '.join(DEMOS)}.")],
     data: DataFolder = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Where to write (by default <name>-clusters)."),
-    ] = None,
+    out: OutFolder = None,
     k: Annotated[
         str | None, typer.Option("-k", "--k", metavar="N|auto", help="Another number of clusters.")
     ] = None,
     swap: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="Exchange two places.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
+    as_json: AsJson = False,
     explore: Annotated[
         bool, typer.Option("--explore", help="Open it in the explorer, and write no files.")
     ] = False,

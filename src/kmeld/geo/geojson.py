@@ -48,7 +48,7 @@ def _features(text: str, file: str) -> list[Feature]:
         raise InputError(
             f"{file} has a coordinate that is not a number. Export it again."
         ) from None
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         where = f", line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(
             f"{file}{where}: this is not a GeoJSON FeatureCollection. Export the map as GeoJSON."

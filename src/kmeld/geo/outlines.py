@@ -48,6 +48,8 @@ def _fill(shell: Float64Array, holes: Sequence[Float64Array]) -> Geometry:
 
 def _unwrap(ring: Float64Array) -> Float64Array:
     lon, lat = np.unwrap(ring[:, 0], period=360), ring[:, 1]
+    if np.ptp(lon) == 0:  # A band with no points between -180° and 180° goes all the way round.
+        return ring
     if abs(lon[-1] - lon[0]) > 180:  # The ring goes round a pole, so close it there.
         pole = np.copysign(90, lat.mean())
         lon, lat = np.append(lon, [lon[-1], lon[0]]), np.append(lat, [pole, pole])

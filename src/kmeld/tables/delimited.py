@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 import polars as pl
@@ -246,7 +246,10 @@ def _any_rows(
             else:
                 rows.append(_mended(record, name, separator, layout, record.line > previous + 1))
             lines.append(previous := record.line)
-        blocks.append(pl.DataFrame(rows, schema=schema, orient="row"))
+        if rows:  # Polars takes one list far faster than many.
+            cells = pl.Series(list(chain.from_iterable(rows)), dtype=pl.String)
+            columns = {name: cells.gather_every(layout.width, int(name)) for name in schema}
+            blocks.append(pl.DataFrame(columns))
     return pl.concat(blocks).select(pl.all().replace("", None)), pl.Series(lines, dtype=pl.Int64)
 
 

@@ -22,7 +22,7 @@ WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _CONTROL_BYTES = bytes([*range(9), *range(14, 26)])
-_MUCH = 1 << 26  # bytes that are worth a look at the free memory
+_GZIP_BLOCK = 1 << 26
 _DAMAGE: tuple[type[BaseException], ...] = (
     *(ValueError, EOFError, OSError, zlib.error),
     *(SyntaxError, TokenError),  # NumPy parses its header as Python
@@ -61,8 +61,7 @@ def first_bytes(path: Path) -> bytes:
 def contents(path: Path) -> bytes:
     path = path.expanduser()
     try:
-        if (size := path.stat().st_size) > _MUCH:
-            check_memory(path.name, 2 * size)
+        check_memory(path.name, 2 * path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
         raise InputError(
@@ -77,8 +76,8 @@ def read_text(path: str | PathLike[str], encoding: str | None = None) -> str:
 def gunzip(data: bytes, name: str) -> bytes:
     blocks: list[bytes] = []
     with damage_named(name), gzip.open(io.BytesIO(data)) as file:
-        while block := file.read(_MUCH):
-            check_memory(name, len(blocks) * _MUCH * MEMORY_PER_BYTE)
+        while block := file.read(_GZIP_BLOCK):
+            check_memory(name, len(blocks) * _GZIP_BLOCK * MEMORY_PER_BYTE)
             blocks.append(block)
     return b"".join(blocks)
 

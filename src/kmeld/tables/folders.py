@@ -15,11 +15,12 @@ from kmeld.options import Options
 from kmeld.tables.files import PARQUET, first_bytes, read_text
 from kmeld.tables.frames import from_frame
 from kmeld.tables.limits import MEMORY_PER_BYTE, check_memory
-from kmeld.tables.table import Table
+from kmeld.tables.table import Expected, Table
 from kmeld.tables.wording import counted
 
 _DOCUMENT_SUFFIXES = ("", ".txt", ".text", ".md", ".rst", ".html", ".htm", ".eml")
 _PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".json", ".jsonl")
 _RESULTS = re.compile(r"clustered\.(csv|xlsx|parquet)|centers\.csv|model\.json|report\.html")
 
 
@@ -64,7 +65,8 @@ def parquet_files(path: Path) -> tuple[Path, list[Path]]:
     for file in files:
         if not first_bytes(file).startswith(PARQUET[:4]):
             raise InputError(
-                f"{file} is not Parquet, or is damaged. Only Parquet files can be read together."
+                f"{file} is not Parquet, or is damaged. Only Parquet files can be read together; "
+                "join others into one first."
             )
     return root, files
 
@@ -78,10 +80,16 @@ def files_read_from(source: Path) -> list[Path]:
     return [source]
 
 
-def read_folder(folder: Path, options: Options) -> Table:
+def read_folder(folder: Path, options: Options, expected: Expected) -> Table:
     """A row for each text file: its path, the subfolder that it is in, and its text."""
     name, files = folder.resolve().name, files_in(folder)
     paths = {file: path for file in files if _is_document(path := folder / file)}
+    tables = [file for file in files if file.lower().endswith(_TABLE_SUFFIXES)]
+    if len(paths) < min(len(tables), 1 if expected.columns else 3):  # one or two may be READMEs
+        raise InputError(
+            f"The folder {name} holds tables, such as {tables[0]}. Give one of them; only Parquet "
+            "files and documents are read together."
+        )
     if not paths:
         raise InputError(f"The folder {name} has no text files (.txt, .md or .html). Give a file.")
     check_memory(name, sum(path.stat().st_size for path in paths.values()) * MEMORY_PER_BYTE)

@@ -128,7 +128,7 @@ def _from_rows(rows: Sequence[Any], name: str) -> pl.DataFrame:
         return _series("text" if is_text else "column_1", rows).to_frame()
     if all(isinstance(cell, str) for row in rows for cell in row):
         baskets = [sorted(row) if isinstance(row, set | frozenset) else list(row) for row in rows]
-        return pl.Series("items", baskets, pl.List(pl.String)).to_frame()
+        return _lists("items", baskets, "string").to_frame()
     for number, row in enumerate(rows, start=1):
         if len(row) != len(rows[0]):
             raise InputError(
@@ -182,13 +182,21 @@ def _series(name: str, cells: Iterable[Any]) -> pl.Series:
     try:
         if kinds == {int, float}:
             return pl.Series(name, values, pl.Float64)
-        if kinds == {list} and any(isinstance(v[0], int | float) for v in values if v):
-            return pl.Series(name, values, pl.List(pl.Float64))
+        inner = {type(v[0]) for v in values if v} if kinds == {list} else set()
+        if inner & {int, float} or inner == {str}:
+            return _lists(name, values, "string" if inner == {str} else "float64")
         if len(kinds) <= 1 and (series := pl.Series(name, values)).dtype != pl.Object:
             return series
-    except (TypeError, OverflowError, pl.exceptions.PolarsError):
+    except (TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
         pass
     return pl.Series(name, [None if v is None else _as_text(v) for v in values], pl.String)
+
+
+def _lists(name: str, lists: Sequence[Any], kind: str) -> pl.Series:
+    """Through Arrow, since Polars would make a series of each list."""
+    import pyarrow as pa
+
+    return pl.Series(name, pa.array(lists, pa.large_list(pa.type_for_alias(kind))))
 
 
 def _as_text(value: object) -> str:

@@ -8,6 +8,7 @@ import psutil
 from kmeld.errors import InputError
 
 MOST_COLUMNS = 100_000
+_TRIFLE = 1_000_000  # bytes that are not worth asking the system about
 MEMORY_PER_BYTE = 8
 """A text file's peak cost: its bytes, its cells, their values and the prepared matrix."""
 
@@ -23,8 +24,7 @@ def free_memory() -> int:
 
 def check_memory(name: str, needed: float, remedy: str = "") -> None:
     """Refuse a step that needs more bytes than are free."""
-    free = free_memory()
-    if needed > free:
+    if needed > _TRIFLE and needed > (free := free_memory()):
         advice = f"Pass {remedy}, or use" if remedy else "Use"
         raise InputError(
             f"{name} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is "

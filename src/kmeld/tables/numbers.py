@@ -54,6 +54,7 @@ class Spelled:
     text: pl.Series  # null where a value is missing
     plain: dict[DecimalMark, pl.Series]
     """The reading under a mark, if that took no more than a cast."""
+    is_percent: bool = False  # and `text` has lost the sign
 
     @classmethod
     def of(cls, text: pl.Series) -> Spelled | None:
@@ -70,11 +71,13 @@ class Spelled:
         short = text.filter(text.str.len_bytes() <= 40)
         if 2 * short.str.contains(r"\d").sum() < max(text.count(), 1):
             return None
-        if (plain := _all_floats(text, lambda cells: cells)) is not None:
-            return cls(text, {".": plain})
+        is_percent = bool(text.str.ends_with("%").all())
+        bare = text.str.strip_suffix("%") if is_percent else text
+        if (plain := _all_floats(bare, lambda cells: cells)) is not None:
+            return cls(bare, {".": plain}, is_percent)
         if not text.str.contains(".", literal=True).any():
-            plain = _all_floats(text, lambda cells: cells.str.replace(",", ".", literal=True))
-        return cls(text, {} if plain is None else {",": plain})
+            plain = _all_floats(bare, lambda cells: cells.str.replace(",", ".", literal=True))
+        return cls(text, {}) if plain is None else cls(bare, {",": plain}, is_percent)
 
     @cached_property
     def witness(self) -> DecimalMark | None:

@@ -83,7 +83,7 @@ class _Parser:
                 self.codes.add(name)
             return numbers
         padded = text.filter((text >= "00") & (text < "0:"))  # a zero, and then a digit
-        if len(padded) and padded.str.contains(r"^0[0-9]+$").any():
+        if len(padded) and not spelled.is_percent and padded.str.contains(r"^0[0-9]+$").any():
             self.codes.add(name)
         return numbers.cast(pl.Int64)
 

@@ -72,7 +72,8 @@ def plan(
         if not each.features:
             raise InputError(
                 f'{table.name}: the rows of column "{each.columns[0]}" have no words or items in '
-                "common, so there is nothing to group them by. Give more rows."
+                "common, so there is nothing to group them by. "
+                "Check the column, or give more rows."
             )
     is_embedding |= isinstance(encoders[0], Vectors) and len(encoders) == 1
     for column in statistics:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import sys
 from dataclasses import replace
 from os import PathLike
@@ -25,7 +26,6 @@ from kmeld.tables.files import (
     contents,
     damage_named,
     gunzip,
-    read_text,
 )
 from kmeld.tables.folders import read_folder
 from kmeld.tables.frames import from_frame, from_object
@@ -33,8 +33,7 @@ from kmeld.tables.limits import MEMORY_PER_BYTE, check_memory
 from kmeld.tables.parquet import ParquetSet
 from kmeld.tables.records import is_json, read_json
 from kmeld.tables.table import NOTHING, Expected, Table
-
-__all__ = ["contents", "read", "read_bytes", "read_text", "with_encoding"]
+from kmeld.tables.wording import quoted
 
 
 def read(source: Any, options: Options, expected: Expected = NOTHING) -> Table:
@@ -43,11 +42,15 @@ def read(source: Any, options: Options, expected: Expected = NOTHING) -> Table:
         return from_object(source, "the data", options, expected)
     if source == "-":
         return read_bytes(sys.stdin.buffer.read(), "standard input", options, expected)
+    if re.match(r"[a-z][a-z\d]+://", str(source)):
+        raise InputError(
+            f"{quoted(source, 200)} is an address. Download the file, and give its path."
+        )
     path = Path(source).expanduser()
     if (parquet := ParquetSet.at(path)) is not None:
         table = from_frame(parquet.whole(), parquet.name, options, expected)
     elif os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a name that is too long
-        table = read_folder(path, options)
+        table = read_folder(path, options, expected)
     else:
         table = read_bytes(contents(path), path.name, options, expected)
     return replace(table, path=path)
@@ -57,6 +60,8 @@ def read_bytes(data: bytes, name: str, options: Options, expected: Expected = NO
     """Read a file's contents, of whatever format they turn out to be."""
     if data.startswith(GZIP):
         data = gunzip(data, name)
+    if data.startswith(b"ustar", 257) and b"\0" in data[:257]:
+        raise InputError(f"{name} is a tar archive. Unpack it, and give the file or the folder.")
     if data.startswith(WORKBOOK):
         return read_excel(data, name, options, expected)
     if data.startswith(PARQUET):

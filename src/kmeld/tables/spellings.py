@@ -1,5 +1,6 @@
 """Items and categories typed in several ways: milk, Milk, MILK and milk. are one thing."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -9,6 +10,7 @@ from kmeld.tables.series import positions_in
 from kmeld.tables.wording import quoted
 
 _NAMED_IN_NOTE = 1000
+_LAST_STOP = re.compile(r"(?<=\w)\.$")
 
 
 def distinct_things(counts: pl.DataFrame, baskets: pl.Series | None = None) -> list[str]:
@@ -17,11 +19,13 @@ def distinct_things(counts: pl.DataFrame, baskets: pl.Series | None = None) -> l
     They do in codes such as xQ7b, in categories such as AA and Aa, and when they share a basket.
     """
     names = counts["level"]
-    levels = counts.with_columns(key=_key(names)).sort("count", "level", descending=[True, False])
+    if (keys := _key(names)).n_unique() == len(names):
+        return names.sort().to_list()
+    levels = counts.with_columns(key=keys).sort("count", "level", descending=[True, False])
     twins = levels.filter(pl.col("key").is_duplicated())
     are_codes = 10 * names.str.contains(r"\p{Ll}\d*\p{Lu}").sum() > len(names)
     are_letters = baskets is None and (twins["level"].str.len_chars() <= 2).all()
-    if twins.is_empty() or are_codes or are_letters:
+    if are_codes or are_letters:
         return names.sort().to_list()
     is_kept = pl.col("key").is_first_distinct()
     if baskets is not None:
@@ -61,4 +65,5 @@ def respelled(
 
 
 def _key(names: pl.Series) -> pl.Series:
-    return names.str.to_lowercase().str.replace(r"(\w)\.$", "$1").str.replace_all(r"\s+", " ")
+    keys = (_LAST_STOP.sub("", " ".join(name.lower().split())) for name in names.to_list())
+    return pl.Series(list(keys), dtype=pl.String)

@@ -144,14 +144,12 @@ def content_of(dtype: pl.DataType) -> Content:
 
 
 def gather(
-    values: pl.DataFrame | pl.LazyFrame, weight: str | None = None, is_block: bool = False
+    values: pl.DataFrame, weight: str | None = None, is_block: bool = False
 ) -> list[ColumnStatistics]:
     """Statistics of every column. A row of whole weight w counts as w rows in the moments.
 
     A block of rows cannot tell whether the whole column is skewed, so it takes every root.
     """
-    if isinstance(values, pl.LazyFrame):
-        values = values.collect()
     weights = None if weight is None else floats(values[weight])
     return in_threads(partial(_statistics, weights, is_block), values, len(values))
 

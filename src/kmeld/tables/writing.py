@@ -17,8 +17,6 @@ from kmeld.tables.table import Style, Table
 from kmeld.tables.wording import counted
 from kmeld.tables.workbook import check_fits_excel, workbook
 
-__all__ = ["Beside", "whole_file", "write_table"]
-
 _FORMULA = r"^\s*[=+\-@]"
 _SIGNED_NUMBER = r"^\s*[+-]\p{Sc}?[\d.,]*\d[\d.,]*(?:[eE][+-]?\d+)?\s?[%\p{Sc}]?\s*$"
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
