@@ -144,7 +144,7 @@ def test_where_no_k_stands_out_a_small_one_is_taken_and_that_is_said(metric):
     for seed in range(2):
         result = kmeld.cluster(flags.astype(int), metric=metric, scale="none", seed=seed)
         assert result.k <= 3
-        assert verdict.choice(result).startswith("No k stands out.")
+        assert verdict.choice(result).startswith("No k stands out:")
 
 
 def test_a_chance_elbow_far_along_the_manhattan_curve_is_not_picked(data):
@@ -181,7 +181,7 @@ def test_topics_are_counted_by_stability_and_described_by_their_terms():
     result = kmeld.cluster(texts, k_max=6)
     assert result.k == 3
     assert result.sweep.ranking.merits[3] > 0.9
-    assert verdict.choice(result).startswith("No k stands out in texts this short.")
+    assert verdict.choice(result).startswith("No k stands out in texts this short:")
     assert "stability" in result.k_scores.columns
     for cluster, line in enumerate(result.descriptions):
         topic = topics[result.labels.tolist().index(cluster)]

@@ -126,3 +126,10 @@ def test_embeddings_are_described_by_the_text_beside_them():
     for row, word in enumerate(("striker", "bank")):
         assert word in result.descriptions[result.labels[row]]
         assert word in result.members[result.labels[row]].typical[0]
+
+
+def test_a_column_with_gaps_is_judged_by_the_cells_that_it_has():
+    values = np.arange(400) % 2 * 6 + np.random.default_rng(0).normal(size=(2, 400))
+    values[1, 240:] = np.nan
+    traits = kmeld.cluster(values.T, k=2).traits
+    np.testing.assert_allclose(traits.deviation, np.nanstd(values, axis=1))

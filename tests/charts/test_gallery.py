@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 import kmeld
@@ -49,3 +50,14 @@ def test_unknown_names_are_refused(wine):
         wine.charts.scatter("Alcohol", "Prolin")
     with pytest.raises(kmeld.InputError, match="silhouette"):
         wine.charts.k_curve("gap")
+
+
+def test_a_scatter_opens_on_columns_that_spread_the_points_out():
+    rng = np.random.default_rng(0)
+    side = np.arange(300) % 2
+    size = 9 * side + rng.normal(size=300)
+    columns = {"grade": 1 + 2 * side + (rng.random(300) < 0.05), "size": size}
+    columns |= {"twin": size + rng.normal(0, 0.3, 300), "age": 2 * side + rng.normal(size=300)}
+    result = kmeld.cluster(pl.DataFrame(columns), k=2, columns=list(columns))
+    shown = [column["name"] for column in Specs(result).scatter()["datasets"]["columns"]]
+    assert shown[:2] == ["size", "age"]

@@ -35,7 +35,7 @@ def corrected(plants):
 
 def test_plants_has_one_swap(plants):
     assert plants.summary()["places"]["suspected_swaps"] == [["ab", "al"]]
-    assert plants.places.columns.findings.swaps[0].score == pytest.approx(0.60, abs=0.02)
+    assert plants.places.columns.misplaced.swaps[0].score == pytest.approx(0.60, abs=0.02)
     (warning,) = plants.places.warnings()
     assert all(part in warning for part in ("Alabama (ab)", "Alberta (al)", "--swap ab,al"))
 
@@ -45,7 +45,7 @@ def test_the_swap_option_mends_the_map_and_keeps_the_fit(plants, data):
     mended = kmeld.cluster(
         folder / "plants.data", k=6, names=folder / "stateabbr.txt", swap="ab,al"
     )
-    assert mended.places.columns.findings == ([], [])
+    assert mended.places.columns.misplaced == ([], [])
     assert mended.places.column_names["al"] == "Alabama"
     np.testing.assert_array_equal(mended.labels, plants.labels)
 
@@ -90,7 +90,7 @@ def test_shuffled_columns_raise_nothing(corrected):
 
 def test_the_airports_raise_nothing():
     file, _ = DEMOS["airports"].open()
-    assert kmeld.cluster(file, k=3).places.columns.findings == ([], [])
+    assert kmeld.cluster(file, k=3).places.columns.misplaced == ([], [])
 
 
 def test_a_swap_among_all_counties():

@@ -46,7 +46,7 @@ def best_matching(table: Float64Array) -> int:
     return int(table[linear_sum_assignment(table, maximize=True)].sum())
 
 
-def best_overlaps(table: Float64Array) -> Float64Array:
-    """For each row's group, its Jaccard overlap with the most similar column's group."""
+def overlaps(table: Float64Array) -> Float64Array:
+    """Jaccard's: the rows in both of two groups, as a share of the rows in either."""
     unions = table.sum(axis=1, keepdims=True) + table.sum(axis=0) - table
-    return np.asarray((table / np.where(unions > 0, unions, 1)).max(axis=1))
+    return np.asarray(table / np.where(unions > 0, unions, 1))

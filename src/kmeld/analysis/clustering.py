@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from kmeld.analysis.centers import cluster_centers, cluster_medians
 from kmeld.analysis.dataset import Dataset
-from kmeld.analysis.model import Labelled, Model
+from kmeld.analysis.labelled import Labelled
+from kmeld.analysis.model import Model
 from kmeld.analysis.samples import Sample, membership, sample_by_cluster
 from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.settings import Settings
@@ -38,6 +38,9 @@ class Clustering:
     @property
     def colors(self) -> list[str]:
         return list(self.given_colors) or cluster_colors(self.k)
+
+    def title(self, cluster: int) -> str:
+        return (self.names[cluster] if self.names else "") or f"Cluster {cluster}"
 
     @property
     def k(self) -> int:
@@ -82,12 +85,7 @@ class Clustering:
     @cached_property
     def total_ss(self) -> float:
         """The cost of a single cluster."""
-        from kmeld.engine.problem import Problem
-
-        data = self.dataset
-        if self.settings.metric == data.settings.metric:
-            return float(data.problem.total_cost)
-        return float(Problem(data.matrix, self.settings, data.weights).total_cost)
+        return float(self.dataset.problem.total_cost)
 
     @property
     def between_ss(self) -> float:
@@ -125,17 +123,10 @@ class Clustering:
 
         Missing cells do not count, unless a cluster has no others in that column.
         """
-        data = self.dataset
-        values, missing = data.originals, data.missing
-        members = self.solution.labels, data.weights, self.k
-        if self.settings.metric != "manhattan":
-            return cluster_centers(values, missing, *members)
-        medians, changed = self.solution.centers.copy(), data.rescaled
-        if missing is not None:
-            changed = np.union1d(changed, np.flatnonzero(missing.sum(axis=0)))
-            missing = missing[:, changed]
-        medians[:, changed] = cluster_medians(values[:, changed], missing, *members)
-        return medians
+        unscaled, solution = self.dataset.unscaled, self.solution
+        if self.settings.metric == "manhattan":
+            return unscaled.medians(solution.labels, solution.centers)
+        return unscaled.means(solution.labels, self.k)
 
     @cached_property
     def centers(self) -> pl.DataFrame:
@@ -159,7 +150,7 @@ class Clustering:
         """A row per input row: its values less its cluster's centre; null where it has none."""
         data, fitted = self.dataset, self._fitted()
         values = np.full((data.n_rows, len(data.features)), np.nan)
-        values[data.positions] = data.held(slice(None), slice(None))
+        values[data.positions] = data.unscaled.cells(slice(None), slice(None))
         return self._frame(values - fitted)
 
     @cached_property

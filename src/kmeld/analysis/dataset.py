@@ -7,12 +7,9 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
-import numpy as np
 import polars as pl
-from scipy import sparse
 
-from kmeld.analysis.centers import cluster_centers, split_missing
-from kmeld.analysis.samples import dense
+from kmeld.analysis.unscaled import Unscaled
 from kmeld.arrays import Float64Array, Int64Array, Matrix
 from kmeld.engine.settings import Settings
 from kmeld.errors import InputError
@@ -105,62 +102,14 @@ class Dataset:
     @property
     def originals(self) -> Matrix:
         """(m, d) the features in the input's units, with the mean where a cell is missing."""
-        return self._originals[0]
-
-    @property
-    def missing(self) -> Matrix | None:
-        """(m, d) which of `originals` were filled in; None if none were."""
-        return self._originals[1]
+        return self.unscaled.values
 
     @cached_property
-    def _originals(self) -> tuple[Matrix, Matrix | None]:
-        if self.kind != "table" and not any(c.missing for c in self.statistics):
-            return self.matrix, None
-        values = usable_rows(self.preparation.originals(self.table), self.positions)
-        values, missing = split_missing(values)
-        if missing is None:
-            return values, None
-        means = values.sum(axis=0) / np.maximum(values.shape[0] - missing.sum(axis=0), 1)
-        filled = values + missing * means
-        return (filled.tocsr() if sparse.issparse(filled) else filled), missing
-
-    def held(self, rows: Int64Array | slice, features: list[int] | slice) -> Float64Array:
-        """These cells of `originals`, dense, and NaN where they were missing."""
-        values = dense(self.originals[rows][:, features])
-        if self.missing is None:
-            return values
-        return np.where(dense(self.missing[rows][:, features]), np.nan, values)
-
-    @cached_property
-    def means(self) -> Float64Array:
-        """(d,) of the cells that are present, in the input's units."""
-        everyone = np.zeros(len(self.positions), np.int32)
-        return cluster_centers(self.originals, self.missing, everyone, self.weights, 1).ravel()
-
-    def in_input_units(self, centers: Float64Array) -> Float64Array:
-        """Prepared points that have no members to average. Preparing a column keeps its order, so
-        the rows themselves show the way back."""
-        points = centers.copy()
-        for feature, (prepared, given) in self._scales.items():
-            points[:, feature] = np.interp(centers[:, feature], prepared, given)
-        return points
-
-    @cached_property
-    def rescaled(self) -> Int64Array:
-        """The features that preparation changed."""
-        if self.originals is self.matrix:
-            return np.empty(0, np.int64)
-        return np.flatnonzero((self.originals != self.matrix).sum(axis=0))
-
-    @cached_property
-    def _scales(self) -> dict[int, tuple[Float64Array, Float64Array]]:
-        def ladder(values: Matrix) -> Float64Array:
-            values = values[:, self.rescaled]
-            some = values[:: 1 + values.shape[0] // 1000], values.min(axis=0), values.max(axis=0)
-            return np.sort(np.vstack([dense(each) for each in some]), axis=0).T
-
-        pairs = zip(ladder(self.matrix), ladder(self.originals), strict=True)
-        return dict(zip(self.rescaled.tolist(), pairs, strict=True))
+    def unscaled(self) -> Unscaled:
+        values = self.matrix
+        if self.kind == "table" or any(column.missing for column in self.statistics):
+            values = usable_rows(self.preparation.originals(self.table), self.positions)
+        return Unscaled(values, self.matrix, self.weights)
 
     @cached_property
     def documents(self) -> pl.Series | None:

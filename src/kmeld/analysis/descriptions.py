@@ -76,7 +76,8 @@ def _phrase(traits: Traits, cluster: int, trait: int) -> str:
         verb = "is" if value > overall else "is less often"
         name = f"{column} {verb} {name.removeprefix(f'{column}=')}"
     else:
-        name += " common" if value > overall else " rare"
+        above = " common" if value >= COMMON_ITEM else " more common"
+        name += above if value > overall else " rare" if value < overall / 2 else " less common"
     return f"{name}: {figure(traits, trait, value)} against {figure(traits, trait, overall)}"
 
 

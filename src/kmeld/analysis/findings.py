@@ -13,7 +13,7 @@ from kmeld.analysis import choosing
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.descriptions import describe
 from kmeld.analysis.members import Members, notable_members
-from kmeld.analysis.places import Places, find_places
+from kmeld.analysis.places import Mapped, Places
 from kmeld.analysis.projection import Projection, project
 from kmeld.analysis.samples import Allowance, Sample, row_width
 from kmeld.analysis.silhouettes import sampled_silhouettes
@@ -64,7 +64,7 @@ class Findings:
     @cached_property
     def places(self) -> Places | None:
         """The data's regions, where its columns or its rows are places."""
-        return find_places(self.clustering)
+        return Mapped(self.clustering.dataset).places(self.clustering)
 
     @cached_property
     def truth(self) -> Comparison | None:

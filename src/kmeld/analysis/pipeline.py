@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.dataset import Dataset, load_dataset
-from kmeld.analysis.model import Labelled, Model
+from kmeld.analysis.labelled import Labelled
+from kmeld.analysis.model import Model
 from kmeld.engine.blocks.shelf import Stages
 from kmeld.engine.lloyd import Progress
 from kmeld.errors import InputError

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kmeld.analysis.agreement import best_overlaps, cross_table
+from kmeld.analysis.agreement import cross_table, overlaps
 from kmeld.analysis.samples import Sample
 from kmeld.arrays import Float64Array, Labels, Matrix
 from kmeld.engine.problem import Problem
@@ -34,7 +34,8 @@ def cluster_stability(sample: Sample, k: int, n: int, settings: Settings) -> Flo
         fresh = replace(settings, seed=settings.seed + 1 + resample)
         labels = _refit(sample.matrix[rows], weights, k, fresh)
         drawn = np.unique(sample.labels[rows])
-        totals[drawn] += best_overlaps(cross_table(sample.labels[rows], labels, weights))[drawn]
+        table = cross_table(sample.labels[rows], labels, weights)
+        totals[drawn] += overlaps(table)[drawn].max(axis=1)
         times[drawn] += 1
     return totals / np.where(times > 0, times, np.nan)
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kmeld.analysis.model import Labelled, Model
+from kmeld.analysis.labelled import Labelled
+from kmeld.analysis.model import Model
 from kmeld.arrays import Labels
 from kmeld.engine.blocks.shelf import Stages
 from kmeld.options import Options

@@ -34,6 +34,14 @@ class Traits(NamedTuple):
         """Of the traits that the fit saw."""
         return self.ranked[self.used[self.ranked]][:most].tolist()  # type: ignore[no-any-return]
 
+    def listed(self, most: int) -> list[int]:
+        """The most telling of all. Of a column with two levels, the rarer says all there is."""
+        levels: dict[str, list[int]] = {}
+        for trait in np.flatnonzero(np.array(self.kinds) == "level").tolist():
+            levels.setdefault(self.columns[trait], []).append(trait)
+        implied = [max(two, key=self.overall.item) for two in levels.values() if len(two) == 2]
+        return self.ranked[~np.isin(self.ranked, implied)][:most].tolist()  # type: ignore[no-any-return]
+
     @property
     def scores(self) -> Float64Array:
         """(k, t) standard deviations from the overall value."""
@@ -112,14 +120,16 @@ def _features(
     traits = _measure(names, columns, kinds, True, held, sample, clustering.k)
     values, overall = traits.values.copy(), traits.overall.copy()
     if clustering.settings.metric != "manhattan":
-        values, overall = clustering.center_values[:, some], data.means[some]
+        values, overall = clustering.center_values[:, some], data.unscaled.overall[some]
     elif (numbers := np.array(kinds) == "number").any():
         values[:, numbers] = clustering.center_values[:, some][:, numbers]
         overall[numbers] = np.quantile(
             dense(held[:, numbers]), 0.5, axis=0, weights=sample.weights, method="inverted_cdf"
         )
-    strength = _strength(kinds, values, overall, traits.deviation)
-    return traits._replace(values=values, overall=overall, strength=strength)
+    # Cells that were filled with the mean would make a column seem to vary less than it does.
+    deviation = traits.deviation / np.sqrt(np.maximum(data.unscaled.present[some], 1e-9))
+    strength = _strength(kinds, values, overall, deviation)
+    return traits._replace(values=values, overall=overall, deviation=deviation, strength=strength)
 
 
 def _terms(terms: Sequence[str], matrix: Matrix, sample: Sample, k: int) -> Traits:

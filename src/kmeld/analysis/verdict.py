@@ -4,6 +4,7 @@ from kmeld.analysis.descriptions import percent
 from kmeld.analysis.result import Analysis
 from kmeld.analysis.samples import row_width
 from kmeld.analysis.structure import each_is_apart
+from kmeld.analysis.sweeps import Sweep
 from kmeld.tables.wording import counted
 
 STABLE = 0.9
@@ -52,28 +53,30 @@ def choice(result: Analysis) -> str:
         return f"k = {result.k} was given; left to choose, kmeld takes {sweep.pick}."
     if sweep.runner_up is None:
         return _no_choice(result)
-    pick = f"k = {result.k}" + ("" if result.k_was_chosen else " was given, and")
-    if sweep.by_stability:
-        stability = sweep.ranking.merits[result.k]
-        found = (
-            f"{pick} is the most topics that recur in resamples (stability {stability:.2f} of 1)"
-        )
-        if row_width(sweep.matrix) < SHORT_TEXT:
-            return f"No k stands out in texts this short. {found}, but try one more and one fewer."
-        if stability < STABLE:
-            return f"No k stands out. {found}, but {sweep.runner_up} may serve as well."
-        return f"{found}. That is a guide; {sweep.runner_up} is also worth a look."
-    if result.structure == "continuum":
-        if sweep.ranking.is_clear:
-            return (
-                f"{pick} is the most natural cut, but others serve too, such as {sweep.runner_up}."
-            )
-        return (
-            f"No k stands out. {pick} is a fair cut, and so are others, such as {sweep.runner_up}."
-        )
+    return ("" if result.k_was_chosen else f"k = {result.k} was given, and kmeld agrees. ") + (
+        _by_stability(sweep) if sweep.by_stability else _by_elbow(sweep, result.structure)
+    )
+
+
+def _by_elbow(sweep: Sweep, structure: str) -> str:
+    pick, other = sweep.pick, sweep.runner_up
+    if structure == "continuum" and sweep.ranking.is_clear:
+        return f"k = {pick} is the most natural cut, but others serve too, such as {other}."
+    if structure == "continuum":
+        return f"No k stands out: {pick} is a fair cut, and so are others, such as {other}."
     if sweep.ranking.is_clear:
-        return f"{pick} is clearly the best choice; the runner-up is {sweep.runner_up}."
-    return f"{pick} is the best choice, but not by much; {sweep.runner_up} is also worth a look."
+        return f"k = {pick} is clearly the best choice; the runner-up is {other}."
+    return f"k = {pick} is the best choice, but not by much; {other} is also worth a look."
+
+
+def _by_stability(sweep: Sweep) -> str:
+    stability, other = sweep.ranking.merits[sweep.pick], sweep.runner_up
+    found = f"{sweep.pick} topics recur in resamples (stability {stability:.2f} of 1)"
+    if row_width(sweep.matrix) < SHORT_TEXT:
+        return f"No k stands out in texts this short: {found}, but try one more and one fewer."
+    if stability < STABLE:
+        return f"No k stands out: {found}, and {other} may serve as well."
+    return f"{found}, and more do not. That is a guide; {other} is also worth a look."
 
 
 def _no_choice(result: Analysis) -> str:

@@ -9,11 +9,13 @@ from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.descriptions import figure, percent
 from kmeld.analysis.members import margins, row_names
 from kmeld.analysis.projection import Projection
-from kmeld.analysis.samples import Sample, cluster_means, members_of
+from kmeld.analysis.samples import Sample, cluster_means, dense, members_of, squared_lengths
 from kmeld.analysis.traits import Traits
 from kmeld.arrays import Float64Array
 
 OUTLINE_STEPS = 60
+MENU_COLUMNS = 16
+FEW_VALUES = 12
 
 
 class Scatter(NamedTuple):
@@ -40,6 +42,25 @@ def projected_centers(
     return projection.place(clustering.solution.centers)
 
 
+def columns_to_draw(clustering: Clustering, traits: Traits, sample: Sample) -> list[str]:
+    """The most telling features, led by a pair that spreads the points out: not columns of few
+    values, whose points hide each other, and not two that say the same."""
+    data = clustering.dataset
+    if data.words:
+        return list(data.features[:MENU_COLUMNS])
+    best = traits.most_telling(MENU_COLUMNS)
+    values = dense(data.originals[sample.rows][:, best])
+    variety = np.array([min(len(np.unique(column)) / FEW_VALUES, 1) for column in values.T])
+    merits = traits.separation[best] * variety**2
+    first = int(merits.argmax())
+    values = values - values.mean(axis=0)
+    values /= np.maximum(np.sqrt(squared_lengths(values.T)), 1e-300)
+    merits *= 1 - (values[:, first] @ values) ** 2
+    merits[first] = -1
+    order = dict.fromkeys([first, int(merits.argmax()), *range(len(best))])
+    return [data.features[best[each]] for each in order]
+
+
 def by_columns(clustering: Clustering, sample: Sample, names: list[str]) -> Scatter:
     """Features, or columns of numbers left out of the fit, in the input's units."""
     data = clustering.dataset
@@ -48,7 +69,7 @@ def by_columns(clustering: Clustering, sample: Sample, names: list[str]) -> Scat
         if name in data.features:
             feature = data.features.index(name)
             column, center = (
-                data.held(sample.rows, [feature]),
+                data.unscaled.cells(sample.rows, [feature]),
                 clustering.center_values[:, [feature]],
             )
         else:

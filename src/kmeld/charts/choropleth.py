@@ -15,15 +15,8 @@ import polars as pl
 
 from kmeld.analysis.places.location import Location
 from kmeld.arrays import Float64Array
-from kmeld.charts.theme import (
-    INK,
-    MUTED,
-    Spec,
-    field,
-    finish,
-    layer,
-    mark,
-)
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import INK, MUTED, finish
 from kmeld.geo.atlas import WIDTH
 
 NO_DATA = "#e4e7eb"

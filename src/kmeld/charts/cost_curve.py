@@ -4,15 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from kmeld.charts.theme import (
-    INK,
-    MUTED,
-    Spec,
-    field,
-    finish,
-    layer,
-    mark,
-)
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import INK, MUTED, finish
 
 GAIN = "#009e73"
 FEWEST_STEPS = 10

@@ -4,15 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from kmeld.charts.theme import (
-    BY_COLOR,
-    Spec,
-    colored,
-    field,
-    finish,
-    layer,
-    mark,
-)
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import BY_COLOR, colored, finish
 
 
 def crosstab(table: pl.DataFrame, column: str, colors: Sequence[str] | None = None) -> Spec:

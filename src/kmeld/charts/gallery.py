@@ -13,7 +13,7 @@ from kmeld.charts.maps import Chart, MapGallery
 from kmeld.charts.profile import profile
 from kmeld.charts.scatter import scatter
 from kmeld.charts.silhouette import silhouette
-from kmeld.charts.theme import Spec
+from kmeld.charts.spec import Spec
 from kmeld.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
     from kmeld.analysis.places import Places
     from kmeld.analysis.result import Analysis
-
-MENU_COLUMNS = 16
 
 
 class Gallery(MapGallery[Chart]):
@@ -62,12 +60,11 @@ class Gallery(MapGallery[Chart]):
 
     def scatter(self, x: str | None = None, y: str | None = None) -> Chart:
         """Two columns, with the centres. By default, menus offer the most telling columns."""
-        result, data = self._result, self._result.clustering.dataset
+        result = self._result
         given = [self._numeric_column(str(name)) for name in (x, y) if name is not None]
         if len(given) < 2:
-            ranked = range(len(data.features)) if data.words else result.traits.ranked
-            best = [data.features[each] for each in ranked if each < len(data.features)]
-            others = [name for name in best[:MENU_COLUMNS] if name not in given]
+            best = views.columns_to_draw(result.clustering, result.traits, result.drawn)
+            others = [name for name in best if name not in given]
             given = [*given, *others] if y is None else [*others[:1], *given, *others[1:]]
         return self._chart(
             scatter(views.by_columns(result.clustering, result.drawn, given), self._colors)

@@ -10,14 +10,8 @@ from kmeld.analysis.places.columns import GEOGRAPHY_K, GEOGRAPHY_RUNS
 from kmeld.analysis.places.geography import Geography
 from kmeld.arrays import Float64Array
 from kmeld.charts.choropleth import PLACE_NAME, Panel, layers, map_size, paneled
-from kmeld.charts.theme import (
-    BY_COLOR,
-    INK,
-    Spec,
-    field,
-    layer,
-    mark,
-)
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import BY_COLOR, INK
 from kmeld.geo.atlas import WIDTH
 
 _PADDING = 80

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from kmeld.charts.theme import FAINT, INK, MUTED, Spec, field, finish, layer, mark
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import FAINT, INK, MUTED, finish
 
 TITLES = {
     "within_ss": ("Within-cluster sum of squares", "Look for the elbow"),

@@ -47,7 +47,7 @@ def sequential(title: str, values: Float64Array) -> ColorScale:
     known = values[np.isfinite(values)]
     stops = np.quantile(known if len(known) else [0], [0, 0.1, 0.5, 0.9, 1])
     domain = (stops + np.arange(5) * 1e-9 * (np.ptp(stops) or 1)).tolist()  # The stops must rise.
-    words = ("lowest", "10% below", "median", "10% above", "highest")
+    words = ("lowest", "bottom tenth", "median", "top tenth", "highest")
     return ColorScale(title, domain, SEQUENTIAL, _number_format(domain), words)
 
 

@@ -15,7 +15,7 @@ from kmeld.charts import map_scales
 from kmeld.charts.choropleth import Panel, choropleths, single_map
 from kmeld.charts.geography import geography_chart
 from kmeld.charts.map_scales import DIVERGING, Colors
-from kmeld.charts.theme import Spec, field
+from kmeld.charts.spec import Spec, field
 from kmeld.errors import InputError
 from kmeld.tables.wording import counted
 
@@ -55,7 +55,7 @@ class MapGallery(ABC, Generic[Chart]):
             raise InputError(f'against must be "overall" or "place", not {against!r}.')
         panels = [
             Panel(
-                f"{cluster_name(places, cluster)} · {counted(size, 'row')}",
+                f"{places.clustering.title(cluster)} · {counted(size, 'row')}",
                 places.describe(cluster),
             )
             for cluster, size in enumerate(places.clustering.sizes.tolist())
@@ -90,7 +90,7 @@ class MapGallery(ABC, Generic[Chart]):
     def swap_maps(self, number: int = 0, *, width: int = SMALL) -> Chart:
         """The maps that best show a suspected swap, as given and as corrected."""
         places = self._column_places("swap_maps")
-        swaps = places.columns.findings.swaps
+        swaps = places.columns.misplaced.swaps
         if not 0 <= number < len(swaps):
             raise InputError(f"There is no swap {number}: {counted(len(swaps), 'swap')} suspected.")
         swap = swaps[number]
@@ -123,24 +123,19 @@ class MapGallery(ABC, Generic[Chart]):
         return places
 
 
-def cluster_name(places: Places, cluster: int) -> str:
-    names = places.clustering.names
-    return (names[cluster] if names else "") or f"Cluster {cluster}"
-
-
 def before_and_after(places: ColumnPlaces, swap: Swap) -> tuple[list[Panel], Float64Array]:
     order = np.arange(len(places.location.regions))
     order[[swap.one, swap.other]] = swap.other, swap.one
     panels, values = [], []
     for cluster in places.swap_witnesses(swap):
-        name = cluster_name(places, cluster)
+        name = places.clustering.title(cluster)
         panels += [Panel(f"{name}, as given"), Panel(f"{name}, corrected")]
         values += [places.centers[cluster], places.centers[cluster, order]]
     return panels, np.array(values)
 
 
 def _cluster_map(places: RowPlaces, width: int) -> Spec:
-    names = [cluster_name(places, cluster) for cluster in range(places.clustering.k)]
+    names = [places.clustering.title(cluster) for cluster in range(places.clustering.k)]
     shown = np.flatnonzero(places.clusters >= 0)
     counts = places.counts[shown]
     table = pl.DataFrame(

@@ -4,18 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from kmeld.charts.theme import (
-    BY_COLOR,
-    FAINT,
-    WIDTH,
-    Spec,
-    colored,
-    field,
-    finish,
-    layer,
-    mark,
-    note,
-)
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import BY_COLOR, FAINT, WIDTH, colored, finish, note
 
 ROW_HEIGHT = 24
 LONGEST = 0.47  # of the distance between two clusters' lines

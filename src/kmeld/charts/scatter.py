@@ -6,18 +6,8 @@ from typing import Any
 import polars as pl
 
 from kmeld.analysis.views import Scatter
-from kmeld.charts.theme import (
-    BY_COLOR,
-    MUTED,
-    WIDTH,
-    Spec,
-    colored,
-    field,
-    finish,
-    layer,
-    mark,
-    note,
-)
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import BY_COLOR, MUTED, WIDTH, colored, finish, note
 
 HEIGHT = 380
 

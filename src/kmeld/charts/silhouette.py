@@ -4,17 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from kmeld.charts.theme import (
-    BY_COLOR,
-    INK,
-    WIDTH,
-    Spec,
-    colored,
-    field,
-    finish,
-    layer,
-    mark,
-)
+from kmeld.charts.spec import Spec, field, layer, mark
+from kmeld.charts.theme import BY_COLOR, INK, WIDTH, colored, finish
 
 
 def silhouette(outline: pl.DataFrame, mean: float, colors: Sequence[str] | None = None) -> Spec:

@@ -1,18 +1,12 @@
-"""What all charts share: their look, and data held by name so that a page can replace it.
-
-Charts are plain Vega-Lite. Importing Altair and building its objects would take a quarter of a
-small job's time, so that is done only for callers who ask for a chart.
-"""
+"""What all charts share: their look, and data held by name so that a page can replace it."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
+from kmeld.charts.spec import Spec, field
 from kmeld.palette import cluster_colors
-
-Spec: TypeAlias = dict[str, Any]
-"""A Vega-Lite specification, or a part of one."""
 
 INK = "#1c2430"
 MUTED = "#5b6675"
@@ -49,26 +43,6 @@ CONFIG: Spec = {
         "offset": 10,
     },
 }
-
-
-_TYPES = {"Q": "quantitative", "O": "ordinal", "N": "nominal"}
-
-
-def field(name: str, **properties: Any) -> Spec:
-    """An encoding channel. `name` ends in its type, as in "cost:Q"."""
-    column, _, kind = name.partition(":")
-    return {"field": column, "type": _TYPES[kind], **properties}
-
-
-def mark(kind: str, **style: Any) -> Spec:
-    return {"type": kind, **style}
-
-
-def layer(table: str | None, marks: Spec, transforms: Sequence[Spec] = (), **channels: Any) -> Spec:
-    """Marks for the table that `finish` is given under this name, or for the whole chart's."""
-    data = table and {"name": table}
-    parts = {"data": data, "transform": list(transforms), "mark": marks, "encoding": channels}
-    return {key: part for key, part in parts.items() if part}
 
 
 def finish(chart: Spec, **tables: pl.DataFrame | list[dict[str, Any]]) -> Spec:

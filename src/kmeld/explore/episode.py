@@ -10,7 +10,7 @@ from itertools import count
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kmeld.analysis.agreement import cross_table
+from kmeld.analysis.agreement import cross_table, overlaps
 from kmeld.analysis.pipeline import check_k
 from kmeld.arrays import BoolArray, Float64Array, Int64Array, Labels
 from kmeld.charts.choropleth import ColorScale
@@ -94,7 +94,7 @@ class Episode:
             shared = np.zeros((self.k + 1, before.k + 1))
             table = cross_table(members + 1, before.members() + 1)
             shared[: table.shape[0], : table.shape[1]] = table
-            pairs = linear_sum_assignment(_likeness(shared[1:, 1:]), maximize=True)
+            pairs = linear_sum_assignment(overlaps(shared[1:, 1:]), maximize=True)
             kept = {new: before.colors[old] for new, old in zip(*pairs, strict=True)}
         free = (color for color in count() if color not in kept.values())
         kept |= {cluster: next(free) for cluster in self._usual_order if cluster not in kept}
@@ -116,9 +116,3 @@ class Episode:
         assert frame.labels is not None
         weights = np.bincount(frame.labels, self.study.dataset.weights, self.k)
         return by_falling_weight(weights.astype(np.float64), frame.centers)
-
-
-def _likeness(shared: Float64Array) -> Float64Array:
-    """The rows in both of two clusters, as a share of the rows in either."""
-    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return np.asarray(shared / np.maximum(either, 1))

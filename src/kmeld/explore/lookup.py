@@ -78,7 +78,7 @@ def _row_bars(scene: Scene, found: Int64Array) -> list[Bar]:
     traits, data = scene.result.traits, scene.study.dataset
     values = np.full(len(traits.names), np.nan)
     own = values[: len(data.features)]
-    own[:] = data.held(found, slice(None))[0]
+    own[:] = data.unscaled.cells(found, slice(None))[0]
     scores = traits._replace(values=values[None]).scores[0]
     shown = np.flatnonzero(own) if data.kind == "baskets" else np.arange(len(own))
     if len(shown) > MOST_BARS:

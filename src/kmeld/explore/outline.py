@@ -26,7 +26,7 @@ def outline(scene: Scene) -> dict[str, Any]:
     if isinstance(places, ColumnPlaces):
         swaps = [
             {"places": swap[:2], "labels": [places.label(place) for place in swap[:2]]}
-            for swap in places.columns.findings.swaps
+            for swap in places.columns.misplaced.swaps
         ]
     return {
         "id": study.id,

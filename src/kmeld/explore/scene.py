@@ -23,7 +23,7 @@ from kmeld.palette import cluster_colors
 class _Sketch(Clustering):
     @cached_property
     def center_values(self) -> Float64Array:
-        return self.dataset.in_input_units(self.solution.centers)
+        return self.dataset.unscaled.of_points(self.solution.centers)
 
 
 @dataclass(frozen=True, eq=False)

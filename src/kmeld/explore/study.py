@@ -15,10 +15,7 @@ from kmeld.analysis import choosing
 from kmeld.analysis.clustering import Clustering
 from kmeld.analysis.dataset import Dataset, load_dataset
 from kmeld.analysis.findings import DRAWN_ROWS
-from kmeld.analysis.places import ColumnPlaces, Places, RowPlaces
-from kmeld.analysis.places.columns import PlaceColumns
-from kmeld.analysis.places.locating import locate
-from kmeld.analysis.places.location import Location
+from kmeld.analysis.places import Mapped, Places
 from kmeld.analysis.projection import Projection, project
 from kmeld.analysis.samples import Sample
 from kmeld.analysis.sweeps import Sweep
@@ -42,24 +39,6 @@ class Shown(Result):
     @cached_property
     def places(self) -> Places | None:
         return self.known_places
-
-
-class Mapped:
-    """The data with its places, where it has any."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset = dataset
-        self.location: Location | None = locate(dataset)
-        self.columns: PlaceColumns | None = None
-        if self.location and self.location.row_keys is None:
-            self.columns = PlaceColumns(dataset, self.location)
-
-    def places(self, clustering: Clustering) -> Places | None:
-        if self.columns:
-            return ColumnPlaces(clustering, self.columns)
-        if self.location and self.location.row_keys is not None:
-            return RowPlaces(clustering, self.location, self.location.row_keys)
-        return None
 
 
 class Study:
@@ -97,10 +76,7 @@ class Study:
     def suspects(self) -> list[tuple[str, str]]:
         """Pairs of columns whose places seem to have been swapped."""
         columns = self.as_given.columns
-        if columns is None:
-            return []
-        pairs = (sorted(columns.keys[place] for place in s[:2]) for s in columns.findings.swaps)
-        return [(one, other) for one, other in pairs]
+        return [columns.swap_keys(swap) for swap in columns.misplaced.swaps] if columns else []
 
     def mapped(self, swaps: tuple[int, ...]) -> Mapped:
         if not swaps:

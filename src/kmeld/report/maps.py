@@ -18,7 +18,7 @@ from kmeld.arrays import FloatArray
 from kmeld.charts import map_scales
 from kmeld.charts.choropleth import blank_map
 from kmeld.charts.geography import geography_chart
-from kmeld.charts.maps import before_and_after, cluster_name
+from kmeld.charts.maps import before_and_after
 from kmeld.report.templating import render
 
 # What keeps a report small, however large its data.
@@ -31,7 +31,7 @@ _ROW_BYTES = 1_300_000
 def maps_section(places: Places, descriptions: Sequence[str]) -> Markup:
     location, clustering = places.location, places.clustering
     clusters = [
-        {"name": cluster_name(places, n), "size": size, "color": color, "description": line}
+        {"name": clustering.title(n), "size": size, "color": color, "description": line}
         for n, (size, color, line) in enumerate(
             zip(clustering.sizes.tolist(), clustering.colors, descriptions, strict=True)
         )
@@ -44,7 +44,7 @@ def maps_section(places: Places, descriptions: Sequence[str]) -> Markup:
         return render("maps_by_row.html", data=data, **common)
 
     columns = places.columns
-    swaps = [(swap, *before_and_after(places, swap)) for swap in columns.findings.swaps]
+    swaps = [(swap, *before_and_after(places, swap)) for swap in columns.misplaced.swaps]
     shown = max(1, _CENTER_VALUES // len(columns.keys))
     frames = _REPLAY_VALUES // places.centers.size
     data["byColumn"] = {

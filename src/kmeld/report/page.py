@@ -70,7 +70,7 @@ def _shared(result: Analysis, most: int) -> dict[str, Any]:
     clusters = result.cluster_table.head(most).to_dicts()
     for cluster, color in zip(clusters, result.clustering.colors, strict=False):
         cluster["color"] = color
-        cluster["title"] = cluster.get("name") or f"Cluster {cluster['cluster']}"
+        cluster["title"] = result.clustering.title(cluster["cluster"])
     return {"result": result, "verdict": verdict, "clusters": clusters, "percent": percent}
 
 
@@ -103,5 +103,5 @@ def _ranked(result: Analysis) -> list[dict[str, Any]]:
                 for cluster, shade in enumerate(shades[:, trait])
             ],
         }
-        for trait in sorted(traits.ranked[:RANKED_TRAITS], key=lambda each: not traits.used[each])
+        for trait in sorted(traits.listed(RANKED_TRAITS), key=lambda each: not traits.used[each])
     ]

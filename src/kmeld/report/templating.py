@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from kmeld.charts.theme import Spec
+from kmeld.charts.spec import Spec
 
 _environment = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),

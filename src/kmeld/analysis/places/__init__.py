@@ -11,16 +11,26 @@ from kmeld.analysis.places.locating import locate
 
 if TYPE_CHECKING:
     from kmeld.analysis.clustering import Clustering
+    from kmeld.analysis.dataset import Dataset
 
-__all__ = ["ColumnPlaces", "Places", "RowPlaces", "find_places"]
+__all__ = ["ColumnPlaces", "Mapped", "Places", "RowPlaces"]
 
 Places: TypeAlias = ColumnPlaces | RowPlaces
 
 
-def find_places(clustering: Clustering) -> Places | None:
-    location = locate(clustering.dataset)
-    if location is None:
+class Mapped:
+    """The data with its places, where it has any. It serves for every clustering of the data."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        self.location = locate(dataset)
+        self.columns: PlaceColumns | None = None
+        if self.location and self.location.row_keys is None:
+            self.columns = PlaceColumns(dataset, self.location)
+
+    def places(self, clustering: Clustering) -> Places | None:
+        if self.columns:
+            return ColumnPlaces(clustering, self.columns)
+        if self.location and self.location.row_keys is not None:
+            return RowPlaces(clustering, self.location, self.location.row_keys)
         return None
-    if location.row_keys is None:
-        return ColumnPlaces(clustering, PlaceColumns(clustering.dataset, location))
-    return RowPlaces(clustering, location, location.row_keys)

@@ -88,11 +88,8 @@ class ColumnPlaces:
             return listed(names, 3)
         return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
-    def swap_keys(self, swap: Swap) -> list[str]:
-        return sorted([self.columns.keys[swap.one], self.columns.keys[swap.other]])
-
     def swap_option(self, swap: Swap) -> str:
-        return option("--swap", ",".join(self.swap_keys(swap)))
+        return option("--swap", ",".join(self.columns.swap_keys(swap)))
 
     def swap_witnesses(self, swap: Swap) -> list[int]:
         """The clusters whose maps show a swap best: those that most favour each of its places."""
@@ -105,7 +102,9 @@ class ColumnPlaces:
 
     def summary(self) -> dict[str, Any]:
         summary = self.location.summary()
-        summary["suspected_swaps"] = [self.swap_keys(s) for s in self.columns.findings.swaps]
+        summary["suspected_swaps"] = [
+            list(self.columns.swap_keys(s)) for s in self.columns.misplaced.swaps
+        ]
         if geography := self.columns.geography:
             summary["geography"] = {
                 "from_data": round(geography.from_data.score, 3),
@@ -115,7 +114,7 @@ class ColumnPlaces:
 
     def notes(self, most: int = 8) -> list[str]:
         notes = self.location.notes(most)
-        if misfits := self.columns.findings.misfits:
+        if misfits := self.columns.misplaced.misfits:
             labels = listed([self.label(place) for place in misfits], most)
             notes.append(f"Unlike their neighbours, and no swap explains it: {labels}.")
         if len(self.columns.keys) > MOST_PLACES:
@@ -126,5 +125,5 @@ class ColumnPlaces:
         return [
             f"{self.label(swap.one)} and {self.label(swap.other)} look swapped: each fits the "
             f"other's neighbours. Nothing was changed; {self.swap_option(swap)} corrects it."
-            for swap in self.columns.findings.swaps
+            for swap in self.columns.misplaced.swaps
         ]

@@ -13,7 +13,7 @@ from kmeld.analysis.dataset import Dataset
 from kmeld.analysis.places.geography import Geography, recover
 from kmeld.analysis.places.likeness import some_rows, unit_columns
 from kmeld.analysis.places.location import Location
-from kmeld.analysis.places.misplaced import Findings, find_misplaced
+from kmeld.analysis.places.misplaced import Misplaced, Swap, find_misplaced
 from kmeld.analysis.samples import cluster_means
 from kmeld.arrays import Float32Array, Float64Array, Int64Array, Labels, Matrix
 from kmeld.engine.settings import Settings
@@ -70,7 +70,7 @@ class PlaceColumns:
 
     def of_rows(self, rows: Int64Array) -> Float64Array:
         """(rows, places) NaN where a cell is missing."""
-        return self.dataset.held(rows, self.features.tolist())
+        return self.dataset.unscaled.cells(rows, self.features.tolist())
 
     @cached_property
     def are_flags(self) -> bool:
@@ -85,11 +85,15 @@ class PlaceColumns:
     @cached_property
     def means(self) -> Float64Array:
         """(places,) over all rows."""
-        return self.dataset.means[self.features]
+        return self.dataset.unscaled.overall[self.features]
 
     @cached_property
-    def findings(self) -> Findings:
+    def misplaced(self) -> Misplaced:
         return find_misplaced(self._unit_columns, self.location.borders)
+
+    def swap_keys(self, swap: Swap) -> tuple[str, str]:
+        keys = self.keys[swap.one], self.keys[swap.other]
+        return min(keys), max(keys)
 
     @cached_property
     def geography(self) -> Geography | None:
@@ -109,7 +113,7 @@ class PlaceColumns:
         ]
         centers = np.vstack([sample.centers(run.labels, GEOGRAPHY_K) for run in runs])
         by_centers = unit_columns(centers[np.isfinite(centers).all(axis=1)])
-        suspects = [place for swap in self.findings.swaps for place in (swap.one, swap.other)]
+        suspects = [place for swap in self.misplaced.swaps for place in (swap.one, swap.other)]
         return recover(self._unit_columns, by_centers, self.location.shapes, suspects)
 
     def sample(self, most_rows: int) -> Sample:

@@ -29,21 +29,21 @@ class Swap(NamedTuple):
     after: tuple[float, float]
 
 
-class Findings(NamedTuple):
+class Misplaced(NamedTuple):
     swaps: list[Swap]
     misfits: list[int]  # places that no swap mends, the worst first
 
 
-def find_misplaced(columns: Float32Array, borders: Matrix) -> Findings:
+def find_misplaced(columns: Float32Array, borders: Matrix) -> Misplaced:
     """`columns` come from `unit_columns`; `borders` is a sparse, symmetric 0/1 matrix of places."""
     places = np.flatnonzero(columns.any(axis=1))
     places = places[borders[places][:, places].sum(axis=1) > 0]  # Islands tell us nothing.
     if not 8 <= len(places) <= MOST_PLACES or columns.shape[1] < 10:
-        return Findings([], [])
+        return Misplaced([], [])
     borders = sparse.csr_array(borders[places][:, places], dtype=np.float32)
     distances = correlation_distances(columns[places])
     if not _has_spatial_pattern(distances, borders):
-        return Findings([], [])
+        return Misplaced([], [])
 
     swaps = []
     scores = swap_scores(distances, borders)
@@ -74,7 +74,7 @@ def find_misplaced(columns: Float32Array, borders: Matrix) -> Findings:
         swaps.append(Swap(one, other, score, tuple(before.tolist()), tuple(after.tolist())))
         distances, scores, places = mended, rivals, places[order]
         settled[pair] = True
-    return Findings(swaps, places[_outliers(distances, borders)].tolist())
+    return Misplaced(swaps, places[_outliers(distances, borders)].tolist())
 
 
 def swap_scores(distances: FloatArray, borders: Matrix) -> FloatArray:

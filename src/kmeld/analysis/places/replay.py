@@ -27,7 +27,7 @@ def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
     k = min(k, problem.n_distinct)
     start = problem.start(k, "uniform", columns.dataset.settings.seed)
     frames = [
-        Frame(0, columns.dataset.in_input_units(start)[:, columns.features], None, None, False)
+        Frame(0, columns.dataset.unscaled.of_points(start)[:, columns.features], None, None, False)
     ]
     for number, step in enumerate(problem.steps(start), start=1):
         centers = sample.centers(step.labels, k)
