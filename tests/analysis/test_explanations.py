@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -133,3 +135,19 @@ def test_a_column_with_gaps_is_judged_by_the_cells_that_it_has():
     values[1, 240:] = np.nan
     traits = kmeld.cluster(values.T, k=2).traits
     np.testing.assert_allclose(traits.deviation, np.nanstd(values, axis=1))
+
+
+def test_the_overall_median_leaves_out_missing_cells():
+    values = np.random.default_rng(0).lognormal(size=(301, 2))
+    values[:100, 1] = np.nan
+    traits = kmeld.cluster(values, k=2, metric="manhattan").traits
+    np.testing.assert_allclose(traits.overall, np.nanmedian(values, axis=0))
+
+
+@pytest.mark.parametrize(
+    ("file", "pattern"),
+    [("election-context-2018", r".+, [A-Z][A-Za-z ]+"), ("gapminder", r".+, (19|20)\d\d")],
+)
+def test_rows_that_share_a_name_are_told_apart(data, file, pattern):
+    for name in kmeld.cluster(data / f"tables/{file}.csv", k=2).members[0].typical:
+        assert re.fullmatch(pattern, name)

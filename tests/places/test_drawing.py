@@ -9,6 +9,7 @@ import vl_convert
 
 import kmeld
 from kmeld.analysis.places.replay import replay
+from kmeld.demos import DEMOS
 from kmeld.errors import InputError
 from kmeld.geo.atlas import shipped
 from kmeld.palette import cluster_colors
@@ -94,6 +95,15 @@ def test_descriptions_name_places(plants, sales):
     shapes = dict(zip(sales.places.location.names, sales.places.location.shapes, strict=True))
     assert shapes[re.match(r"High in (.*?),", high)[1]].anchor[0] < 700
     assert shapes[re.match(r"low in (.*?),", low)[1]].anchor[0] >= 700
+
+
+def test_maps_of_presence_show_shares_under_manhattan_distance():
+    file, _ = DEMOS["airports"].open()
+    result = kmeld.cluster(file, k=3, metric="manhattan")
+    flags, places = result.places.columns.values, result.places
+    for cluster in range(3):
+        members = flags[result.clustering.solution.labels == cluster]
+        np.testing.assert_allclose(places.centers[cluster], members.mean(axis=0), atol=1e-6)
 
 
 def test_every_chart_is_valid_and_draws(plants, arrests):

@@ -141,6 +141,25 @@ class Dataset:
         return best.name if best else None
 
     @cached_property
+    def qualifier(self) -> str | None:
+        """A column that tells apart rows of one name, as its state does a county."""
+        names = [c for c in self.statistics if c.name == self.name_column]
+        if not names or not 0 < (names[0].distinct or 0) < 0.9 * names[0].present:
+            return None
+        first = self.table.take(slice(5000))
+        for column in self.statistics[:20]:
+            is_label = column.content == "text" or column.is_whole
+            if (
+                is_label
+                and 0 < (column.distinct or 0) <= 100
+                and column.name not in self.options.ignore
+            ):
+                pairs = first.labels(names[0].name) + ", " + first.labels(column.name)
+                if pairs.n_unique() > 0.95 * len(first):
+                    return column.name
+        return None
+
+    @cached_property
     def row_names(self) -> pl.Series:
         """(n,) what to call each input row."""
         numbered = "row " + self._row_numbers.cast(pl.String)

@@ -75,6 +75,10 @@ def row_names(clustering: Clustering, rows: Int64Array) -> pl.Series:
         names = items.list.head(5).list.join(", ") + more
     elif names.str.contains(r"^\d+$").all() and data.name_column is not None:
         names = f"{data.name_column} " + names
+    elif data.qualifier is not None:
+        names = (names + ", " + data.table.labels(data.qualifier).gather(positions)).fill_null(
+            names
+        )
     return names.str.head(100).alias("name")
 
 

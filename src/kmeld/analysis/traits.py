@@ -8,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from kmeld.analysis.clustering import Clustering
-from kmeld.analysis.samples import Sample, cluster_means, dense
+from kmeld.analysis.samples import Sample, cluster_means
 from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
 from kmeld.tables.encoders import Category
 
@@ -122,10 +122,9 @@ def _features(
     if clustering.settings.metric != "manhattan":
         values, overall = clustering.center_values[:, some], data.unscaled.overall[some]
     elif (numbers := np.array(kinds) == "number").any():
-        values[:, numbers] = clustering.center_values[:, some][:, numbers]
-        overall[numbers] = np.quantile(
-            dense(held[:, numbers]), 0.5, axis=0, weights=sample.weights, method="inverted_cdf"
-        )
+        chosen = np.arange(len(data.features))[some][numbers]
+        values[:, numbers] = clustering.center_values[:, chosen]
+        overall[numbers] = data.unscaled.overall_medians(sample, chosen)
     # Cells that were filled with the mean would make a column seem to vary less than it does.
     deviation = traits.deviation / np.sqrt(np.maximum(data.unscaled.present[some], 1e-9))
     strength = _strength(kinds, values, overall, deviation)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from kmeld.analysis.centers import cluster_centers, cluster_medians, split_missing
-from kmeld.analysis.samples import dense
+from kmeld.analysis.samples import Sample, dense
 from kmeld.arrays import Float64Array, Int64Array, Labels, Matrix
 
 _SCALE_ROWS = 1000
@@ -53,6 +53,12 @@ class Unscaled:
             self.values[:, changed], missing, labels, self._weights, len(prepared)
         )
         return medians
+
+    def overall_medians(self, sample: Sample, features: Int64Array) -> Float64Array:
+        rows, everyone = sample.rows, np.zeros(len(sample.rows), np.int32)
+        missing = None if self.missing is None else self.missing[rows][:, features]
+        values = self.values[rows][:, features]
+        return cluster_medians(values, missing, everyone, sample.weights, 1).ravel()
 
     def of_points(self, prepared: Float64Array) -> Float64Array:
         """Prepared points that have no members to average. Preparing a column keeps its order, so

@@ -91,5 +91,8 @@ def _describe(scene: Scene) -> dict[str, Any]:
 
 def _k_curve(scene: Scene, check: Check) -> dict[str, Any]:
     sweep = scene.study.sweep(check)
-    chart = Specs(replace(scene.result, known_sweep=sweep)).k_curve()
-    return {"spec": chart | {"title": "", "height": 110}, "pick": sweep.pick}
+    score = "stability" if sweep.by_stability else "within_ss"
+    chart = Specs(replace(scene.result, known_sweep=sweep)).k_curve(score)
+    title = chart.pop("title")
+    note = f"{title['text']}. {title['subtitle']}; click to switch."
+    return {"spec": chart | {"height": 110}, "note": note, "pick": sweep.pick}

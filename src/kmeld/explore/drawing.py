@@ -71,7 +71,10 @@ def _costs(scene: Scene) -> tuple[list[float], float | None]:
 
 def _center_maps(scene: Scene, places: ColumnPlaces) -> dict[str, Any]:
     columns = places.columns
-    centers = ColumnPlaces(scene.sketch, columns).centers
+    if scene.is_start:
+        centers = scene.sketch.center_values[:, columns.features]
+    else:
+        centers = ColumnPlaces(scene.sketch, columns).centers
     # A scale that followed each step would hide how the centres change.
     episode = scene.episode
     if episode.scale is None or scene.frame.is_last:

@@ -33,8 +33,11 @@ class ColumnPlaces:
 
     @cached_property
     def centers(self) -> Float64Array:
-        """(k, places) in the input's units."""
-        return self.clustering.center_values[:, self.columns.features]
+        """(k, places) in the input's units. Of flags, always shares: a median is just 0 or 1."""
+        clustering, values = self.clustering, self.clustering.center_values
+        if self.columns.are_flags and clustering.settings.metric == "manhattan":
+            values = clustering.dataset.unscaled.means(clustering.solution.labels, clustering.k)
+        return values[:, self.columns.features]
 
     def row(self, name: str) -> tuple[str, Float64Array]:
         """The name as the data spells it, and the row's value in each place."""

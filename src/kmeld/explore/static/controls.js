@@ -75,7 +75,7 @@ function words({ view, status }, { noun }) {
   if (converged)
     return [
       `${line} · converged`,
-      "Steps can do no more. Improve searches further; Reset tries another start.",
+      "The centres have settled. Improve searches further; Reset tries another start.",
     ];
   if (isLast)
     return [

@@ -70,17 +70,14 @@ function fill({ view }, study) {
 async function showCurve({ view }, study) {
   if (curveOf === `${study.id} ${view.k}`) return;
   curveOf = `${study.id} ${view.k}`;
-  const { spec, pick } = await curves.ask("curve", director.context);
+  const { spec, note, pick } = await curves.ask("curve", director.context);
   curve.hidden = false;
   await curve.show(spec);
   const suggestion =
     pick === view.k
       ? `${pick} is kmeld's pick.`
       : button("link", () => showBest(pick), `Go to kmeld's pick, ${pick}.`);
-  find("#curve-note").replaceChildren(
-    "The cost for each k: look for the bend, and click to switch. ",
-    suggestion,
-  );
+  find("#curve-note").replaceChildren(note, " ", suggestion);
 }
 
 function showBest(k) {
