@@ -13,7 +13,7 @@ from kmeld.analysis.dataset import load_dataset
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables import limits
-from kmeld.tables.reading import read
+from kmeld.tables.reading import read, read_bytes
 
 COLUMNS = {"name": ["a", "b", "c"], "x": [1 / 3, None, 2.5e-12], "n": [4, 9, 2]}
 FRAME = pl.DataFrame(COLUMNS)
@@ -48,6 +48,14 @@ def test_files_and_their_halves(tmp_path, name, write):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="cut short"):
         read(path, Options())
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\n \n"])
+def test_a_record_on_each_line(end):
+    text = FRAME.write_ndjson().replace("\n", end)
+    assert read_bytes(text.encode(), "t.jsonl", Options()).values.equals(FRAME)
+    with pytest.raises(InputError, match=f"line {1 + 2 * len(end.splitlines())}: "):
+        read_bytes(text.replace('"c"', "c").encode(), "t.jsonl", Options())
 
 
 def test_an_array_its_file_and_its_frame_give_one_matrix(tmp_path):

@@ -1,5 +1,6 @@
 """JSON: a list of records, a record on each line, or an object of columns."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -37,8 +38,9 @@ def _parsed(text: str, name: str) -> Any:
             if error.msg != "Extra data":
                 raise
         # As one list, which is quicker than a line at a time, with the lines where they were.
-        lines = (f"{line},\n" if line.strip() else "\n" for line in text.rstrip().split("\n"))
-        return json.loads(f"[{''.join(lines)[:-2]}]")
+        lines = io.StringIO(text.rstrip() + "\n", newline=None)
+        listed = "".join(line if line.isspace() else f"{line[:-1]},\n" for line in lines)
+        return json.loads(f"[{listed[:-2]}]")
     except json.JSONDecodeError as error:
         raise InputError(
             f"{name}, line {error.lineno}: the JSON is cut short or wrong ({error.msg}). "
