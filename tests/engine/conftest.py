@@ -1,6 +1,6 @@
 import pytest
 
-from kmeld.engine import distances, screens, threads
+from kmeld.engine import distances, run, screens, threads
 from kmeld.kernels.rows import COARSE, FINE, PRODUCTS
 
 
@@ -12,6 +12,7 @@ def eager_threads(monkeypatch):
 
 @pytest.fixture(params=[FINE, PRODUCTS, COARSE], ids=["differences", "products", "int16"])
 def each_screen(request, monkeypatch):
-    """Use this screen wherever it can be used, whether or not it pays."""
+    """Use this screen, and the centres' gaps, whether or not they pay. k=9 goes without gaps."""
+    monkeypatch.setattr(run, "_gaps_pay", lambda _, k: k != 9)
     monkeypatch.setattr(screens, "_fastest", lambda *_: request.param)
     monkeypatch.setattr(distances, "_FEW", 0)

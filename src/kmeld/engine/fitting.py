@@ -116,6 +116,6 @@ def checked_start(rows: RowSet, start: object, k: int) -> Float64Array:
             f"The shape of the initial centers {points.shape} does not match {k} clusters "
             f"and {rows.width} features."
         )
-    if not np.abs(points).max() < LARGEST_VALUE:
+    if not -LARGEST_VALUE < points.min() <= points.max() < LARGEST_VALUE:
         raise InputError("The initial centers must be finite.")
-    return rows.as_centers(points)
+    return rows.as_centers(points) if rows.is_spherical else points

@@ -10,17 +10,19 @@ from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.compiler import LANES
 from kmeld.kernels.panels import Centers, pack_slots
 from kmeld.kernels.rows import DEAD, words_in
+from kmeld.kernels.tiles import BLOCK
 
 MAX_GROUPS = 32
-_GROUP_WORK = 64
+_GROUP_WORK = 96
 """A group's panels should take at least this many vector steps, to repay keeping its bound."""
 
 
 def panels_per_group(rows: RowSet, k: int) -> int:
     panels = -(-k // LANES)
-    if panels * (rows.depth + 6) < 1.5 * _GROUP_WORK and rows.depth > 4:
-        return panels
-    return min(panels, max(-(-panels // MAX_GROUPS), round(_GROUP_WORK / (rows.depth + 10))))
+    if rows.is_sparse:
+        return BLOCK * -(-panels // (BLOCK * MAX_GROUPS))
+    paying = round(_GROUP_WORK / (rows.depth + 4))
+    return panels if panels < 1.5 * paying else max(-(-panels // MAX_GROUPS), paying)
 
 
 def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None) -> Centers:
@@ -34,11 +36,12 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
         slot_of[order] = np.arange(k)
     center_at = np.full(panels * LANES, order[-1], np.int32)
     center_at[:k] = order
+    block, words = min(BLOCK, panels) if rows.is_sparse else 1, words_in(rows.rows.frame)
     centers = Centers(
         points=points,
         point_norms=np.empty(k),
         alive=np.ones(k, np.bool_),
-        panels=np.zeros((panels, words_in(rows.rows.frame), LANES), np.float32),
+        panels=np.zeros((-(-panels // block), words, block * LANES), np.float32),
         norms=np.full(panels * LANES, DEAD, np.float32),
         units=np.zeros(panels * LANES, np.float32),
         center_at=center_at,

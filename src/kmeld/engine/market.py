@@ -12,7 +12,7 @@ from kmeld.engine.threads import WORK_PER_CALL, over_spans
 from kmeld.kernels.compiler import LANES
 from kmeld.kernels.offers import TO_RIVAL, Changes, Offers, take_offers
 from kmeld.kernels.prices import Network, repair
-from kmeld.kernels.screen import PADDING
+from kmeld.kernels.scan import PADDING
 from kmeld.kernels.transfers import Lists, Transfers, fill_lists
 from kmeld.kernels.vectors import DOUBLE_LANES
 

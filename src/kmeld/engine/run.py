@@ -12,12 +12,14 @@ from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import WORK_PER_CALL, threads_for, together
 from kmeld.kernels import steps
 from kmeld.kernels.lists import WORD
+from kmeld.kernels.rows import words_in
 from kmeld.kernels.state import (
     CENTERED_UNIT_MEAN,
     MEAN,
     UNIT_MEAN,
     Bounds,
     Moves,
+    Spacing,
     Starts,
     State,
     Totals,
@@ -29,6 +31,7 @@ RULES = {"cosine": UNIT_MEAN, "pearson": CENTERED_UNIT_MEAN}
 _NO_STARTS = Starts(
     np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0, np.int64)
 )
+_NO_SPACING = Spacing(*(np.empty((0,) * axes, np.float32) for axes in (2, 1, 2, 1, 1)))
 _ONE_STEP = Stop(max_steps=1)
 
 
@@ -55,6 +58,7 @@ class Run:
         self.state = State(
             centers=centers,
             bounds=bounds,
+            spacing=_spacing(rows, k, groups),
             moves=Moves(moved_rows, left, np.zeros(chunks, np.int64)),
             totals=Totals(
                 np.zeros((k, width)), weights, counts, held, shed, changed, divisors, shifts
@@ -86,12 +90,12 @@ class Run:
 
     def advance(self, stop: Stop) -> Advance:
         allowed = min(stop.max_steps, 1 + int(WORK_PER_CALL / self.step_work))
-        plan = self.perform(steps.ASSIGN, stop=stop._replace(max_steps=allowed))
+        plan = self.perform(steps.SPACE, stop=stop._replace(max_steps=allowed))
         converged = bool(plan["shift"] == 0)
         return Advance(int(plan["steps"]), int(plan["moved"]), converged, bool(plan["stalled"]))
 
     def assign(self) -> int:
-        return int(self.perform(steps.ASSIGN, until=steps.TALLY + 1)["moved"])
+        return int(self.perform(steps.SPACE, until=steps.TALLY + 1)["moved"])
 
     def cost(self) -> float:
         """Also leaves each row's unweighted kernel cost in `state.costs`."""
@@ -162,6 +166,19 @@ class Run:
         self._cost = None
         together(lambda thread: steps.work(rows, state, scratch[thread], thread), len(scratch))
         return state.plan[0]
+
+
+def _gaps_pay(n_rows: int, k: int) -> bool:
+    """At each step, measuring the gaps costs as much as k rows that no bound spares."""
+    return k > 2 and n_rows >= max(2000, 32 * k)
+
+
+def _spacing(rows: RowSet, k: int, groups: int) -> Spacing:
+    if rows.is_sparse or not _gaps_pay(len(rows), k):
+        return _NO_SPACING
+    closest, units, norms = np.zeros((3, k), np.float32)
+    screen = np.empty((k, words_in(rows.rows.frame)), np.float32)
+    return Spacing(np.empty((groups, k), np.float32), closest, screen, units, norms)
 
 
 def _chunk_size(rows: RowSet, groups: int) -> int:

@@ -23,7 +23,7 @@ class StagedRun(Run):
 
     def _relabel(self) -> int:
         """Assign the rows and leave no cluster empty. Returns how many moved."""
-        return int(self.perform(steps.ASSIGN, until=steps.REFILL + 1)["moved"])
+        return int(self.perform(steps.SPACE, until=steps.REFILL + 1)["moved"])
 
     def _recenter(self) -> None:
         """Recompute the centres whose rows have changed."""

@@ -10,7 +10,7 @@ from kmeld.engine.rowset import RowSet
 from kmeld.engine.settings import StartKind
 from kmeld.engine.threads import WORK_PER_CALL
 from kmeld.kernels.compiler import LANES
-from kmeld.kernels.screen import PADDING
+from kmeld.kernels.scan import PADDING
 from kmeld.kernels.seeding import SPAN, Seeding, plus_plus
 from kmeld.kernels.state import new_scratch
 from kmeld.kernels.vectors import TILE
@@ -40,6 +40,7 @@ def plus_plus_rows(rows: RowSet, k: int, count: int, random: np.random.Generator
     seeding = Seeding(
         candidates=lay_out(rows, np.zeros((candidates, rows.width))),
         candidate_rows=np.empty(candidates, np.int64),
+        point=np.empty(rows.width),
         weights=(weights / weights.max()).astype(np.float32),
         closest=np.empty(n, np.float32),
         costs=np.empty((n + PADDING, LANES), np.float32),

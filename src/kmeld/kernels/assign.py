@@ -4,39 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import Float32Array
-from kmeld.kernels.compiler import LANES, index, inline, routine
+from kmeld.kernels.bounds import ROUND_DOWN, ROUND_UP, loosen, raise_by_gaps
+from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.panels import Centers, group_slots
-from kmeld.kernels.rows import FAR, Frame, Rows, exact_cost
+from kmeld.kernels.rows import FAR, Frame, Rows, exact_cost, prefetch_values
 from kmeld.kernels.screen import rank
-from kmeld.kernels.state import Bounds, Scratch, State, chunk_span
+from kmeld.kernels.state import Scratch, State, chunk_span
 from kmeld.kernels.tiles import copy_across, gather, tile_range, tile_rows
-from kmeld.kernels.vectors import TILE, bits_not_above, load, maximum, store
-
-ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
+from kmeld.kernels.vectors import TILE, bits_not_above, load
 
 
 @inline
 def screen_distance(frame: Frame, cost: float) -> Any:
     return (cost if frame.manhattan else np.sqrt(cost)) * frame.scale
-
-
-@routine
-def _loosen(bounds: Bounds, chunk: int, drifts: Float32Array) -> None:
-    """Widen a chunk's bounds by how far the centres have moved."""
-    first, size = chunk_span(bounds, chunk)
-    labels, upper = bounds.labels[first:], bounds.upper[chunk]
-    for i in range(size):
-        drifts[i] = bounds.drift[np.uint32(labels[i])]
-    for i in range(0, size, LANES):
-        store(upper, i, (load(upper, i) + load(drifts, i)) * ROUND_UP)
-    for group in range(bounds.group_drift.size):
-        lower, drift = bounds.lower[chunk, group], bounds.group_drift[group]
-        if drift > 0:
-            for i in range(0, size, LANES):
-                store(lower, i, maximum((load(lower, i) - drift) * ROUND_DOWN, 0.0))
 
 
 @inline
@@ -55,7 +37,7 @@ def nearest_exactly(rows: Rows, centers: Centers, group: int, row: int) -> tuple
 
 
 @routine
-def _settle(rows: Rows, state: State, chunk: int, row: int, leading: float) -> None:
+def _settle(rows: Rows, state: State, chunk: int, row: int, leading: Any) -> None:
     """Decide a row that the screen could not, among the groups that are still in reach."""
     bounds, frame = state.bounds, rows.frame
     i = row - chunk * bounds.upper.shape[1]
@@ -86,7 +68,8 @@ def _take_home(state: State, scratch: Scratch, chunk: int, group: int, count: in
         copy_across(state.centers.center_at, tile_rows(found.slot, place, 0), labels, at)
         copy_across(found.most, places, upper, at)
         copy_across(found.others, places, lower, at)
-        copy_across(found.least, places, scratch.leading, at)
+        if bounds.lower.shape[1] > 1:
+            copy_across(found.least, places, scratch.leading, at)
 
 
 @inline
@@ -118,7 +101,7 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
     labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk]
     groups, before = lower.shape[0], scratch.labels_before
     if labels[0] >= 0:
-        _loosen(bounds, chunk, scratch.leading)
+        loosen(state, scratch, chunk)
     doubtful = scratch.doubtful if groups > 1 else listed
     n_doubtful = list_overlaps(lower, upper, first, size, doubtful)
     state.moves.counts[chunk] = 0
@@ -139,13 +122,22 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
         if count:
             rank(rows, state.centers, group, listed, count, scratch.ranking)
             _take_home(state, scratch, chunk, group, count)
+    credit = size if state.spacing.gaps.size else 0  # Gaps are tried while they spare a row in 8.
     for group in range(groups if groups > 1 else 0):
         count = list_overlaps(lower[group : group + 1], upper, first, size, listed)
+        if count and credit > 0:
+            raise_by_gaps(state, chunk, group, listed, count)
+            tried, count = (
+                count,
+                list_overlaps(lower[group : group + 1], upper, first, size, listed),
+            )
+            credit += 8 * (tried - count) - tried
         if count:
             rank(rows, state.centers, group, listed, count, scratch.ranking)
             _take_away(state, scratch, chunk, group, count)
     for place in range(list_overlaps(lower, upper, first, size, listed)):
-        _settle(rows, state, chunk, index(listed[place]), scratch.leading[listed[place] - first])
+        leading = scratch.leading[listed[place] - first] if groups > 1 else np.float32(0)
+        _settle(rows, state, chunk, index(listed[place]), leading)
 
     for i in range(size):
         spare[i] = labels[i] != before[i]
@@ -153,4 +145,6 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
     moved_rows, left = state.moves.rows[chunk], state.moves.others[chunk]
     for place in range(moved):
         moved_rows[place], left[place] = first + listed[place], before[np.uint32(listed[place])]
+        if moved < size // 4:  # The tally comes next, and its lists are too short to look ahead in.
+            prefetch_values(rows, first + listed[place])
     state.moves.counts[chunk] = moved

@@ -15,7 +15,7 @@ import platformdirs
 from numba.core import event
 from numba.extending import intrinsic, overload
 
-from kmeld.kernels.pipeline import KernelCompiler, PartCompiler
+from kmeld.kernels.pipeline import KernelCompiler, PartCompiler, QuickCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -68,7 +68,7 @@ def kernel(function: Function) -> Function:
     if folder := _cache_folder(function.__module__.rpartition(".")[2]):
         configured, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
         try:
-            dispatcher.enable_caching()
+            dispatcher._cache = QuickCache(function)
         finally:
             numba.config.CACHE_DIR = configured
     return cast(Function, dispatcher)

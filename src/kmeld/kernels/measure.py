@@ -9,7 +9,8 @@ from kmeld.kernels.panels import Centers
 from kmeld.kernels.prepare import draw_span
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows, exact_cost, rows_from, weight_of
-from kmeld.kernels.screen import PADDING, panel_costs, rank
+from kmeld.kernels.scan import PADDING
+from kmeld.kernels.screen import panel_costs, rank
 from kmeld.kernels.state import Scratch
 from kmeld.kernels.vectors import floats, fma, load, root, store, total
 
@@ -102,7 +103,7 @@ def sum_distances(
             for i in range(size):
                 listed[i] = members[start + i]
                 weights[i] = weight_of(rows, index(members[start + i]))
-            for panel in range(queries.panels.shape[0]):
+            for panel in range(queries.norms.size // LANES):
                 panel_costs(rows, queries, panel, listed, size, tolerance, costs)
                 sums, panel_weights = floats(0.0), load(query_weights, panel * LANES)
                 for i in range(size):

@@ -12,7 +12,8 @@ from kmeld.kernels.compiler import LANES, index, inline, instruction, kernel
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.rows import SCREEN_LIMIT, Rows, exact_cost, weight_of
-from kmeld.kernels.screen import PADDING, panel_costs
+from kmeld.kernels.scan import PADDING
+from kmeld.kernels.screen import panel_costs
 from kmeld.kernels.vectors import (
     Definition,
     absolute,

@@ -6,6 +6,8 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, index, inline, kernel, routine
+from kmeld.kernels.lists import WORD
+from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
@@ -19,7 +21,14 @@ from kmeld.kernels.rows import (
     cost_scale,
     gap_cost,
 )
-from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, total
+from kmeld.kernels.vectors import (
+    DOUBLE_LANES,
+    absolute,
+    bits_not_above,
+    doubles,
+    load_doubles,
+    total,
+)
 
 
 class Centers(NamedTuple):
@@ -28,7 +37,7 @@ class Centers(NamedTuple):
     points: Float64Array  # (k, d)
     point_norms: Float64Array  # (k,) exact costs to zero
     alive: BoolArray  # (k,) the search keeps spare centres, which win no rows
-    panels: Float32Array  # (panels, words, LANES)
+    panels: Float32Array  # (panels, words, LANES); if sparse, (blocks, d, LANES for each panel)
     norms: Float32Array  # (slots,) what each lane's screen cost starts from
     units: Float32Array  # (slots,) -2 times what 1 stands for, on a coarse screen
     center_at: Int32Array  # (slots,) an unused slot repeats the last centre
@@ -57,16 +66,53 @@ def point_cost(point: Float64Array, other: Float64Array, share: float, manhattan
     return cost
 
 
+@inline
+def _place_of(centers: Centers, slot: int) -> tuple[Any, Any]:
+    number, lane = divmod(slot, centers.panels.shape[2])
+    return centers.panels[number], np.uint64(lane)
+
+
+@routine
+def _write_nonzeros(centers: Centers, center: int, scale: float) -> None:
+    """Centres of sparse rows are mostly zero, and each value written costs a cache line."""
+    point, (panel, lane) = (
+        centers.points[center],
+        _place_of(centers, index(centers.slot_of[center])),
+    )
+    whole = point.size & -WORD
+    for start in range(0, whole, WORD):
+        bits = 0
+        for j in range(0, WORD, DOUBLE_LANES):
+            bits |= bits_not_above(absolute(load_doubles(point, start + j)), doubles(0.0)) << j
+        bits = ~bits
+        while bits:
+            j = start + lowest_bit(bits)
+            panel[np.uint64(j), lane] = point[np.uint64(j)] * scale
+            bits &= bits - 1
+    for j in range(whole, point.size):
+        panel[j, lane] = point[j] * scale
+
+
+@inline
+def move_point(frame: Frame, centers: Centers, center: int, point: Float64Array) -> None:
+    if frame.kind == SPARSE:
+        _write_nonzeros(centers, center, 0.0)
+    own = centers.points[center]
+    for j in range(point.size):
+        own[j] = point[j]
+    pack(frame, centers, center)
+
+
 @routine
 def pack(frame: Frame, centers: Centers, center: int) -> None:
-    """Bring all that derives from a centre's point up to date."""
-    point, slot = centers.points[center], centers.slot_of[center]
+    """Bring all that derives from a centre's point up to date. A sparse lane must be blank."""
+    point, slot = centers.points[center], index(centers.slot_of[center])
     centers.point_norms[center] = point_cost(point, point, 0.0, frame.manhattan)
     norm = centers.point_norms[center]
     if frame.kind != SPARSE:
         norm = point_cost(point, frame.origin, 1.0, frame.manhattan)
     norm *= cost_scale(frame)
-    panel, lane = centers.panels[slot // LANES], np.uint64(slot % LANES)
+    panel, lane = _place_of(centers, slot)
     is_far = not norm < FAR / 2
     scale = 0.0 if is_far else frame.scale
     if frame.kind == COARSE:
@@ -75,6 +121,8 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
         for j in range(point.size):
             steps = np.rint((point[j] - frame.origin[j]) * (scale / unit))
             shorts[j >> 1, 2 * np.int64(lane) + (j & 1)] = steps
+    elif frame.kind == SPARSE:
+        _write_nonzeros(centers, center, scale)
     else:
         for j in range(point.size):
             panel[j, lane] = (point[j] - frame.origin[j]) * scale

@@ -1,4 +1,4 @@
-"""A shorter way through Numba, which halves the wait of a first run.
+"""Shorter ways through Numba, for a first run and for each later start.
 
 Numba optimises each function and makes machine code of it, then does both again inside each of its
 callers. Here only the kernel at the top is optimised and made into machine code.
@@ -8,6 +8,7 @@ import gc
 from typing import Any
 
 from llvmlite.binding import Linkage
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -45,3 +46,11 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
 
 class PartCompiler(KernelCompiler):
     library_class = _PartLibrary
+
+
+class QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads a kernel without first importing all that Numba can compile, which takes 0.3 s."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)

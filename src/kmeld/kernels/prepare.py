@@ -82,15 +82,35 @@ def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
 _draw_row = by_layout(_draw_dense, _draw_sparse)
 
 
+@inline
+def _draw_each(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
+    finite = True
+    for row in range(first, last):
+        prefetch_values(rows, min(row + 16, rows.n_rows - 1))
+        finite &= _draw_row(rows, row, screen) < LARGEST_COST
+    return finite
+
+
+def _draw_dense_span(rows: Any, screen: Float32Array, first: int, last: int) -> bool:
+    # Each copy of the loop is compiled knowing its case, and so without tests inside.
+    if not (rows.affine.size or rows.frame.manhattan):
+        if rows.double.size:
+            return _draw_each(rows, screen, first, last)
+        return _draw_each(rows, screen, first, last)
+    return _draw_each(rows, screen, first, last)
+
+
+def _draw_sparse_span(rows: Any, screen: Float32Array, first: int, last: int) -> bool:
+    return _draw_each(rows, screen, first, last)
+
+
+_draw_span = by_layout(_draw_dense_span, _draw_sparse_span)
+
+
 @routine
 def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
     """Put rows on the screen, given flat, with their norms. Returns whether all are finite."""
-    finite = True
-    for row in range(first, last):
-        if row + 8 < last:
-            prefetch_values(rows, row + 8)
-        finite &= _draw_row(rows, row, screen) < LARGEST_COST
-    return finite
+    return _draw_span(rows, screen, first, last)
 
 
 @kernel

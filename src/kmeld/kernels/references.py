@@ -78,3 +78,16 @@ def _refer(_: Any, fields: Any) -> Definition:
 
 refer = cast(Callable[[Fields], Fields], _refer)
 """A reference to a named tuple, good until the calling function returns."""
+
+
+@instruction
+def read_only(_: Any, array: Any) -> Definition:
+    """The same array, with the type that rows have."""
+    frozen = array.copy(readonly=True)
+    return frozen(frozen), lambda context, builder, _, values: values[0]
+
+
+@instruction
+def referent(_: Any, reference: Any) -> Definition:
+    """A copy of the tuple itself, to be put in another."""
+    return reference.target(reference), lambda context, builder, _, values: builder.load(values[0])

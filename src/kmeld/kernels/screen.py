@@ -1,14 +1,14 @@
-"""The fused vector kernel: distances on the screen, with bounds that are certain."""
+"""Distances on the screen, with bounds that are certain."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
 from kmeld.kernels.compiler import LANES, index, inline, routine
-from kmeld.kernels.images import prefetch_images, tile_costs
+from kmeld.kernels.images import sum_block, tile_costs
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.panels import Centers
+from kmeld.kernels.panels import Centers, group_slots
 from kmeld.kernels.rows import (
     DEAD,
     FAR,
@@ -19,7 +19,9 @@ from kmeld.kernels.rows import (
     cost_scale,
     exact_cost,
 )
-from kmeld.kernels.tiles import gather, lane_of, spread, tile_rows, two_least, vector_at
+from kmeld.kernels.scan import Ranking, pad, scan
+from kmeld.kernels.tiles import spread, stack_room, tile_rows, vector_at
+from kmeld.kernels.tournament import lane_of
 from kmeld.kernels.vectors import (
     TILE,
     bits_not_above,
@@ -33,25 +35,7 @@ from kmeld.kernels.vectors import (
     where_less,
 )
 
-PADDING = 4 * TILE
-"""Spare places at the end of every list of rows, since the kernel works on whole tiles."""
 _UNDERFLOW = 1e-30
-
-
-class Ranking(NamedTuple):
-    """For each listed row, what the screen says of one group of centres."""
-
-    slot: Int32Array  # of the centre that looks nearest
-    least: Float32Array  # no centre is nearer than this
-    most: Float32Array  # that centre is no farther than this
-    others: Float32Array  # no other centre is nearer than this
-
-
-@inline
-def pad(listed: Int32Array, count: int) -> None:
-    last = listed[count - 1]
-    for place in range(count, count + PADDING):
-        listed[np.uint64(place)] = last
 
 
 @inline
@@ -60,10 +44,10 @@ def _distance(frame: Frame, cost: Any) -> Any:
 
 
 @inline
-def _longest(centers: Centers, first_panel: int, last_panel: int) -> Any:
+def _longest(centers: Centers, slots: Any) -> Any:
     """The greatest length among some centres that are on a screen of dot products."""
     largest = np.float32(0)
-    for slot in range(first_panel * LANES, last_panel * LANES):
+    for slot in range(slots[0], slots[1]):
         norm = centers.norms[np.uint64(slot)]
         largest = norm if largest < norm < FAR / 2 else largest
     return np.sqrt(largest)
@@ -93,24 +77,10 @@ def rank(
     rows: Rows, centers: Centers, group: int, listed: Int32Array, count: int, out: Ranking
 ) -> None:
     """Find the nearest and the second nearest centre of a group, for each listed row."""
-    frame, first_panel = rows.frame, group * centers.group_panels
-    last_panel = min(first_panel + centers.group_panels, centers.panels.shape[0])
+    frame, slots = rows.frame, group_slots(centers, group)
     pad(listed, count)
-    for first in range(0, count, TILE):
-        prefetch_images(rows, listed, first + 2 * TILE)
-        numbers = tile_rows(listed, first, 0)
-        best = second = floats(np.inf)
-        slot = floats(first_panel * LANES)
-        for panel in range(first_panel, last_panel):
-            least, next_least = two_least(tile_costs(rows, numbers, centers, panel))
-            slot = where_less(least, best, panel * LANES, slot)
-            second = minimum(maximum(best, least), minimum(next_least, second))
-            best = minimum(least, best)
-        store(out.slot, first, slot)
-        store(out.least, first, best)
-        store(out.most, first, gather(rows.norms, numbers))
-        store(out.others, first, second)
-    longest = _longest(centers, first_panel, last_panel)
+    scan(rows, centers, slots, listed, count, out)
+    longest = _longest(centers, slots)
     for first in range(0, count + TILE, LANES):
         best, norms, second = load(out.least, first), load(out.most, first), load(out.others, first)
         store(out.slot, first, load(out.slot, first) + lane_of(best))
@@ -142,10 +112,12 @@ def panel_costs(
     blur = frame.length_error / tolerance
     doubt = np.float32(frame.norm_error / tolerance + (blur if frame.manhattan else 4 * blur**2))
     alive = bits_not_above(load(centers.norms, panel * LANES), floats(DEAD / 2))
+    room = stack_room()
     pad(listed, count)
     for first in range(0, count, TILE):
         numbers = tile_rows(listed, first, 0)
-        costs = tile_costs(rows, numbers, centers, panel)
+        sum_block(rows, numbers, centers, panel, index(1), room)
+        costs = tile_costs(rows, numbers, centers, panel, room)
         limits = fma(spread(rows.norms, numbers, 0), doubt, _UNDERFLOW)
         unsure = 0
         for r in range(TILE):

@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int64Array
 from kmeld.kernels.compiler import LANES, index, kernel, routine
-from kmeld.kernels.panels import Centers, pack
+from kmeld.kernels.panels import Centers, move_point
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows, add_row
 from kmeld.kernels.screen import panel_costs
@@ -23,6 +23,7 @@ class Seeding(NamedTuple):
 
     candidates: Centers  # one panel
     candidate_rows: Int64Array
+    point: Float64Array  # (d,) working space
     weights: Float32Array  # (n,) at most 1
     closest: Float32Array  # (n,) the cost to the nearest chosen row
     costs: Float32Array  # (n, LANES) to the candidates
@@ -56,16 +57,15 @@ def _draw_row(seeding: Seeding, share: float) -> int:
 
 @routine
 def _nominate(rows: Rows, seeding: Seeding, shares: Float64Array, only_one: bool) -> None:
-    candidates = seeding.candidates
+    candidates, point = seeding.candidates, seeding.point
     for lane in range(shares.size):
         candidates.alive[lane] = lane == 0 or not only_one
         row = _draw_row(seeding, shares[lane])
         seeding.candidate_rows[lane] = row
-        point = candidates.points[lane]
         for j in range(point.size):
             point[j] = 0.0
         add_row(rows, row, 1.0, point)
-        pack(rows.frame, candidates, lane)
+        move_point(rows.frame, candidates, lane, point)
 
 
 @routine

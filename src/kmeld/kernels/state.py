@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array, Int64Array, Labels
 from kmeld.kernels.compiler import LANES, inline
 from kmeld.kernels.panels import Centers
-from kmeld.kernels.screen import PADDING, Ranking
+from kmeld.kernels.scan import PADDING, Ranking
 
 MEAN, UNIT_MEAN, CENTERED_UNIT_MEAN = range(3)
 
@@ -21,6 +21,16 @@ class Bounds(NamedTuple):
     lower: Float32Array  # (chunks, groups, chunk) to any other centre of each group
     drift: Float32Array  # (k,) how far each centre has moved since the bounds were last loosened
     group_drift: Float32Array  # (groups,) the largest in each group
+
+
+class Spacing(NamedTuple):
+    """How far apart the centres are at least, on the screen. All empty where that does not pay."""
+
+    gaps: Float32Array  # (groups, k) from a centre to any other of each group
+    closest: Float32Array  # (k,) the least of those
+    screen: Float32Array  # the centres as rows
+    units: Float32Array
+    norms: Float32Array
 
 
 class Moves(NamedTuple):
@@ -57,6 +67,7 @@ class Starts(NamedTuple):
 class State(NamedTuple):
     centers: Centers
     bounds: Bounds
+    spacing: Spacing
     moves: Moves
     totals: Totals
     starts: Starts

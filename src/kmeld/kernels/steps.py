@@ -15,10 +15,13 @@ from kmeld.kernels.hartigan import make_proposed_moves, propose_chunk
 from kmeld.kernels.machine import atomic_add, atomic_read, atomic_write, pause
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows
+from kmeld.kernels.spacing import CENTERS_PER_TASK, space_centers
 from kmeld.kernels.state import Scratch, State
 from kmeld.kernels.update import measure_chunk, place_center, recenter, refill, tally
 
-STOP, BEGIN, RESTART, ASSIGN, TALLY, SURVEY, REFILL, PROPOSE, POLISH, RECENTER, MEASURE = range(11)
+STOP, BEGIN, RESTART = range(3)
+SPACE, ASSIGN, TALLY, SURVEY, REFILL, PROPOSE, POLISH, RECENTER, MEASURE = range(3, 12)
+"""The phases of a step, in order."""
 
 PLAN = np.dtype(
     [
@@ -69,7 +72,7 @@ def _after(phase: int, state: State) -> Any:
         return plan.first
     if phase == RESTART:
         plan.steps = 0
-        return ASSIGN
+        return SPACE
     if phase == ASSIGN:
         plan.moved = 0
         for count in state.moves.counts:
@@ -84,7 +87,7 @@ def _after(phase: int, state: State) -> Any:
         for changed in totals.changed:
             settled &= not changed
         return PROPOSE if settled and plan.polish else RECENTER
-    if phase in (SURVEY, PROPOSE):
+    if phase in (SPACE, SURVEY, PROPOSE):
         return phase + 1
     if phase in (REFILL, POLISH):
         return RECENTER
@@ -96,7 +99,7 @@ def _after(phase: int, state: State) -> Any:
         plan.steps, plan.shift = plan.steps + 1, shift
         plan.stalled = shift <= plan.min_shift or gain <= plan.min_gain
         if not plan.stalled and plan.steps < plan.max_steps:
-            return ASSIGN
+            return SPACE
         return MEASURE if plan.measure else STOP
     plan.cost = 0.0
     for cost in state.chunk_costs:
@@ -120,9 +123,13 @@ def _open(phase: int, state: State) -> None:
     k, width = state.centers.points.shape
     if plan.until != STOP and phase >= plan.until:
         phase = MEASURE if plan.measure else STOP
+    if phase == SPACE and not state.spacing.gaps.size:
+        phase = ASSIGN
     tasks = state.moves.counts.size
     if phase in (RESTART, REFILL, POLISH):
         tasks = 1
+    elif phase == SPACE:
+        tasks = -(-k // CENTERS_PER_TASK)
     elif phase == TALLY:
         tasks = min(k, plan.threads) if plan.moved * (width + 32) > _WORTH_SHARING else 1
     elif phase == RECENTER:
@@ -179,6 +186,8 @@ def work(rows: Rows, state: State, scratch: Scratch, thread: int) -> None:
             chunk = _claim_chunk(state, chunk)
         if phase == ASSIGN:
             assign_chunk(rows, state, scratch, chunk)
+        elif phase == SPACE:
+            space_centers(rows, state, scratch, task)
         elif phase == TALLY:
             tally(rows, state, scratch, k * task // tasks, k * (task + 1) // tasks)
         elif phase == RECENTER:

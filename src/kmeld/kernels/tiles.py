@@ -12,14 +12,17 @@ from kmeld.kernels.vectors import (
     FLOATS,
     SPREAD,
     TILE,
+    WORDS,
     Definition,
     address,
     lanewise,
     shuffle,
 )
 
+BLOCK = 4
+"""So many panels of a sparse screen lie side by side, for each stored value to meet at once."""
+ROOM = BLOCK * TILE
 HAS_PAIR_PRODUCTS = target_has("avx512bw" if LANES == 16 else "avx2")
-_WORDS = ir.VectorType(ir.IntType(32), LANES)
 
 
 @instruction
@@ -62,18 +65,20 @@ def copy_across(_: Any, source: Any, places: Any, target: Any, rows: Any) -> Def
     return types.void(source, places, target, rows), lower
 
 
+def _place_in(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, column: Any) -> Any:
+    shape = context.make_array(kind)(context, builder, matrix).shape
+    width = builder.extract_value(shape, 1) if kind.ndim == 2 else row.type(1)
+    return builder.gep(address(context, builder, kind, matrix, builder.mul(row, width)), [column])
+
+
 @instruction
 def spread(_: Any, matrix: Any, rows: Any, column: Any) -> Definition:
-    """A tile whose vector r holds matrix[rows[r], column] in every lane. 1-D is one column."""
+    """A tile whose vector r holds matrix[rows[r], column] in every lane. Unless 2-D, it is flat."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         array, numbers, at = values
-        shape = context.make_array(matrix)(context, builder, array).shape
-        width = builder.extract_value(shape, 1) if matrix.ndim == 2 else at.type(1)
-        places = []
-        for number in cgutils.unpack_tuple(builder, numbers):
-            start = address(context, builder, matrix, array, builder.mul(number, width))
-            places.append(builder.gep(start, [at]))
+        rows = cgutils.unpack_tuple(builder, numbers)
+        places = [_place_in(context, builder, matrix, array, row, at) for row in rows]
         return cgutils.pack_array(builder, places)
 
     return SPREAD(matrix, rows, types.intp), lower
@@ -93,6 +98,55 @@ def gather(_: Any, array: Any, rows: Any) -> Definition:
     return FLOATS(array, rows), lower
 
 
+def _listed_places(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """The addresses of matrix[listed[first + lane], column]."""
+    (matrix, listed), (array, numbers, first, column) = kinds[:2], values[:4]
+    places = []
+    for lane in range(LANES):
+        at = address(context, builder, listed, numbers, builder.add(first, first.type(lane)))
+        row = builder.zext(builder.load(at), first.type)
+        places.append(_place_in(context, builder, matrix, array, row, column))
+    return places
+
+
+@instruction
+def gather_column(_: Any, matrix: Any, listed: Any, first: Any, column: Any) -> Definition:
+    """A column of LANES listed rows."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = FLOATS.register(None)
+        for lane, place in enumerate(_listed_places(context, builder, signature.args, values)):
+            vector = builder.insert_element(vector, builder.load(place), ir.IntType(32)(lane))
+        return vector
+
+    return FLOATS(matrix, listed, types.intp, types.intp), lower
+
+
+@instruction
+def gather_four_columns(_: Any, matrix: Any, listed: Any, first: Any, column: Any) -> Definition:
+    """Four columns of LANES listed rows, by transposing squares of four rows."""
+    quad = ir.VectorType(ir.FloatType(), 4)
+
+    def in_each_square(*picks: int) -> list[int]:
+        return [at + pick % 4 + LANES * (pick // 4) for at in range(0, LANES, 4) for pick in picks]
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        places = _listed_places(context, builder, signature.args, values)
+        rows = [builder.load(builder.bitcast(at, quad.as_pointer()), align=4) for at in places]
+        while len(rows) > 4:  # Rows r, r + 4... end up side by side.
+            both = list(range(2 * rows[0].type.count))
+            lefts = [at for at in range(len(rows)) if not at & 4]
+            rows = [shuffle(builder, rows[at], rows[at + 4], both) for at in lefts]
+        columns = []
+        for picks in (in_each_square(0, 4, 1, 5), in_each_square(2, 6, 3, 7)):
+            low, high = (shuffle(builder, rows[at], rows[at + 1], picks) for at in (0, 2))
+            columns.append(shuffle(builder, low, high, in_each_square(0, 1, 4, 5)))
+            columns.append(shuffle(builder, low, high, in_each_square(2, 3, 6, 7)))
+        return cgutils.pack_array(builder, columns)
+
+    return types.UniTuple(FLOATS, 4)(matrix, listed, types.intp, types.intp), lower
+
+
 @instruction
 def vector_at(_: Any, tile: Any, row: Any) -> Definition:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
@@ -103,64 +157,23 @@ def vector_at(_: Any, tile: Any, row: Any) -> Definition:
 
 
 @instruction
-def with_vector(_: Any, tile: Any, row: Any, vector: Any) -> Definition:
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        memory = cgutils.alloca_once_value(builder, values[0])
-        builder.store(values[2], cgutils.gep_inbounds(builder, memory, 0, values[1]))
-        return builder.load(memory)
+def stack_room(_: Any) -> Definition:
+    """Room for ROOM vectors, good until the calling function returns."""
 
-    return FLOAT_TILE(tile, types.intp, vector), lower
+    def lower(context: Any, builder: Any, *_: Any) -> Any:
+        room = cgutils.alloca_once(builder, FLOATS.register, size=ROOM)
+        return builder.bitcast(room, ir.FloatType().as_pointer())
 
-
-@instruction
-def two_least(_: Any, tile: Any) -> Definition:
-    """The least and the next least of each of a tile's vectors, those of vector r in lane r.
-
-    The low bits of each value are replaced by its lane, for `lane_of` to read. A tournament: each
-    round halves the number of vectors, and the lanes that each of them has left. Values compare
-    as integers, which is faster and misorders only negative ones, that all stand for zero.
-    """
-    everywhere = range(LANES)
-    evens = [(at & ~3) + 2 * (at & 1) + (LANES if at & 2 else 0) for at in everywhere]
-    neighbours = (evens, [at + 1 for at in evens])
-    kept = [at + (LANES if at & 4 else 0) for at in everywhere]
-    rounds = [neighbours, neighbours, (kept, [at ^ 4 for at in kept])]
-    if LANES > TILE:
-        rounds.append((list(everywhere), [at ^ TILE for at in everywhere]))
-
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        def least(a: Any, b: Any) -> Any:
-            return builder.select(builder.icmp_signed("<", a, b), a, b)
-
-        def marked(vector: Any) -> Any:
-            bits = builder.and_(builder.bitcast(vector, _WORDS), _WORDS([-LANES] * LANES))
-            return builder.or_(bits, _WORDS(list(everywhere)))
-
-        def meet(vectors: list[Any], lanes: Any) -> list[list[Any]]:
-            pairs = zip(vectors[::2], vectors[1::2] or vectors, strict=False)
-            return [[shuffle(builder, *pair, side) for side in lanes] for pair in pairs]
-
-        bests = [marked(vector) for vector in cgutils.unpack_tuple(builder, values[0], TILE)]
-        seconds: list[Any] = []
-        for lanes in rounds:
-            matches, earlier = meet(bests, lanes), meet(seconds, lanes)
-            bests = [least(a, b) for a, b in matches]
-            seconds = [builder.select(builder.icmp_signed(">", a, b), a, b) for a, b in matches]
-            for match, pair in enumerate(earlier):
-                seconds[match] = least(seconds[match], least(*pair))
-        winners = [builder.bitcast(bits[0], FLOATS.register) for bits in (bests, seconds)]
-        return cgutils.pack_array(builder, winners)
-
-    return types.UniTuple(FLOATS, 2)(tile), lower
+    return types.CPointer(types.float32)(), lower
 
 
 @instruction
-def lane_of(_: Any, vector: Any) -> Definition:
-    def emit(builder: Any, values: Any) -> Any:
-        lanes = builder.and_(builder.bitcast(values, _WORDS), _WORDS([LANES - 1] * LANES))
-        return builder.sitofp(lanes, values.type)
+def tile_at(_: Any, room: Any, number: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        tiles = builder.bitcast(values[0], context.get_value_type(FLOAT_TILE).as_pointer())
+        return builder.load(builder.gep(tiles, [values[1]]), align=4)
 
-    return lanewise(emit, vector)
+    return FLOAT_TILE(room, types.intp), lower
 
 
 @instruction
@@ -172,7 +185,7 @@ def add_pair_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
         pairs = [builder.bitcast(vector, shorts) for vector in vectors[:2]]
         if HAS_PAIR_PRODUCTS:
             name = "llvm.x86.avx512.pmaddw.d.512" if LANES == 16 else "llvm.x86.avx2.pmadd.wd"
-            signature = ir.FunctionType(_WORDS, [shorts, shorts])
+            signature = ir.FunctionType(WORDS, [shorts, shorts])
             dots = builder.call(
                 cgutils.get_or_insert_function(builder.module, signature, name), pairs
             )
@@ -181,7 +194,7 @@ def add_pair_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
             products = builder.mul(*(builder.sext(pair, wide) for pair in pairs))
             halves = (list(range(first, 2 * LANES, 2)) for first in (0, 1))
             dots = builder.add(*(shuffle(builder, products, products, half) for half in halves))
-        total = builder.add(builder.bitcast(vectors[2], _WORDS), dots)
+        total = builder.add(builder.bitcast(vectors[2], WORDS), dots)
         return builder.bitcast(total, vectors[2].type)
 
     return lanewise(emit, left, right, sums)
@@ -190,4 +203,4 @@ def add_pair_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
 @instruction
 def from_integers(_: Any, sums: Any) -> Definition:
     """The float32 values of what `add_pair_products` summed."""
-    return lanewise(lambda b, bits: b.sitofp(b.bitcast(bits, _WORDS), bits.type), sums)
+    return lanewise(lambda b, bits: b.sitofp(b.bitcast(bits, WORDS), bits.type), sums)

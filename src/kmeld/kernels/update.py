@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from kmeld.arrays import Float64Array
-from kmeld.kernels.assign import ROUND_UP, screen_distance
+from kmeld.kernels.assign import screen_distance
+from kmeld.kernels.bounds import ROUND_UP
 from kmeld.kernels.compiler import index, inline, kernel, routine
 from kmeld.kernels.lists import list_between
 from kmeld.kernels.machine import prefetch
-from kmeld.kernels.panels import pack, point_cost
+from kmeld.kernels.panels import move_point, point_cost
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     SCREEN_LIMIT,
@@ -159,14 +160,11 @@ def refill(rows: Rows, state: State) -> int:
 @routine
 def place_center(frame: Frame, state: State, center: int, point: Float64Array) -> None:
     """Move a centre, and note how far for the bounds."""
-    old = state.centers.points[center]
-    shift = point_cost(point, old, 1.0, frame.manhattan)
+    shift = point_cost(point, state.centers.points[center], 1.0, frame.manhattan)
     state.totals.shifts[center] = shift
     drift = state.bounds.drift[center] + screen_distance(frame, shift)
     state.bounds.drift[center] = drift * ROUND_UP
-    for j in range(point.size):
-        old[j] = point[j]
-    pack(frame, state.centers, center)
+    move_point(frame, state.centers, center, point)
 
 
 @routine
@@ -208,5 +206,5 @@ def recenter(frame: Frame, state: State, point: Float64Array, first: int, last: 
 def place_centers(frame: Frame, state: State, which: Any, points: Float64Array) -> None:
     frame, state = refer(frame), refer(state)
     for place in range(which.size):
-        place_center(frame, state, which[place], points[place])
+        place_center(frame, state, index(which[place]), points[place])
         state.totals.changed[which[place]] = True

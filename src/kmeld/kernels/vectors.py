@@ -62,6 +62,7 @@ SPREAD = Spread()
 FLOATS = Vector(types.float32, LANES)
 DOUBLES = Vector(types.float64, DOUBLE_LANES)
 FLOAT_TILE = Vector(types.float32, LANES, TILE)
+WORDS = ir.VectorType(_INT32, LANES)
 
 
 def shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -74,7 +75,8 @@ def repeat(builder: Any, scalar: Any, lanes: int) -> Any:
 
 
 def address(context: Any, builder: Any, kind: Any, array: Any, position: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
+    is_pointer = isinstance(kind, types.CPointer)
+    data = array if is_pointer else context.make_array(kind)(context, builder, array).data
     return builder.gep(data, [position], inbounds=True)
 
 

@@ -1,0 +1,60 @@
+"""Keep the bounds true as the centres move."""
+
+import numpy as np
+
+from kmeld.arrays import Float32Array, Int32Array
+from kmeld.kernels.compiler import LANES, inline, routine
+from kmeld.kernels.state import Scratch, State, chunk_span
+from kmeld.kernels.vectors import load, maximum, store
+
+ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
+_PROBES = 32
+
+
+@inline
+def _gaps_spare_rows(state: State, chunk: int) -> bool:
+    """Whether some of a few rows are under half way to the centre closest to their own."""
+    closest, (first, size) = state.spacing.closest, chunk_span(state.bounds, chunk)
+    spared = 0
+    for i in range(0, size if closest.size else 0, size // _PROBES + 1):
+        spared += closest[state.bounds.labels[first + i]] > 2 * state.bounds.upper[chunk, i]
+    return spared > _PROBES // 8
+
+
+@routine
+def _look_up(table: Float32Array, state: State, chunk: int, out: Float32Array) -> None:
+    first, size = chunk_span(state.bounds, chunk)
+    labels = state.bounds.labels[first:]
+    for i in range(size):
+        out[i] = table[np.uint32(labels[i])]
+
+
+@routine
+def loosen(state: State, scratch: Scratch, chunk: int) -> None:
+    """Widen a chunk's bounds by how far the centres have moved, as far as their gaps allow."""
+    bounds, drifts, floors = state.bounds, scratch.leading, scratch.ranking.least
+    size, upper = chunk_span(bounds, chunk)[1], bounds.upper[chunk]
+    uses_gaps = _gaps_spare_rows(state, chunk)
+    _look_up(bounds.drift, state, chunk, drifts)
+    if uses_gaps:
+        _look_up(state.spacing.closest, state, chunk, floors)
+    for i in range(0, size, LANES):
+        widened = (load(upper, i) + load(drifts, i)) * ROUND_UP
+        store(upper, i, widened)
+        store(floors, i, maximum((load(floors, i) - widened) * (ROUND_DOWN * uses_gaps), 0.0))
+    for group in range(bounds.group_drift.size):
+        lower, drift = bounds.lower[chunk, group], bounds.group_drift[group]
+        for i in range(0, size if drift > 0 else 0, LANES):
+            store(lower, i, maximum((load(lower, i) - drift) * ROUND_DOWN, load(floors, i)))
+
+
+@routine
+def raise_by_gaps(state: State, chunk: int, group: int, listed: Int32Array, count: int) -> None:
+    """Raise the listed rows' bounds on a group to what its gap from their centres implies."""
+    bounds, first = state.bounds, chunk_span(state.bounds, chunk)[0]
+    labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk, group]
+    gaps = state.spacing.gaps[group]
+    for place in range(count):
+        i = np.uint64(listed[place] - first)
+        floor = (gaps[np.uint32(labels[i])] - upper[i]) * np.float32(ROUND_DOWN)
+        lower[i] = floor if floor > lower[i] else lower[i]
