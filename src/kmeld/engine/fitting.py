@@ -1,5 +1,6 @@
 """From settings and k to a finished run: which starts, what search, and when to stop."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,12 +35,15 @@ class Fitter:
 
     def __init__(self, rows: RowSet, settings: Settings, progress: Progress | None = None) -> None:
         self.rows, self.settings, self.progress = rows, settings, progress
-        self.random = np.random.default_rng(settings.seed)
         # `tol` is scikit-learn's: relative to the mean of the columns' variances.
         min_shift = 0.0
         if settings.tol > 0:
             min_shift = settings.tol * one_cluster_cost(rows) / rows.weights.sum() / rows.width
         self.stop = Stop(settings.max_iter, min_shift)
+
+    @cached_property
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.settings.seed)
 
     def from_start(self, start: Float64Array, renumber: bool = False) -> Fit:
         """Lloyd's iteration."""

@@ -1,5 +1,6 @@
 """The end of a fit: final labels, and clusters numbered by falling weight."""
 
+from itertools import groupby
 from typing import Protocol
 
 import numpy as np
@@ -20,7 +21,10 @@ class Numbered(Stepper, Protocol):
 def settle(run: Numbered, last: Advance, stop: Stop, renumber: bool) -> bool:
     """Label the rows by the final centres. Returns whether a further step would move none."""
     converged = last.converged or run.assign() == 0
-    while renumber and (np.diff(order := by_falling_weight(run.weights, run.centers)) < 0).any():
+    while renumber:
+        order = by_falling_weight(run.weights, run.centers)
+        if order.tolist() == list(range(len(order))):
+            break
         run.renumber(order)
         # A row midway between two centres may now fall the other way.
         if run.assign() and converged:
@@ -31,11 +35,12 @@ def settle(run: Numbered, last: Advance, stop: Stop, renumber: bool) -> bool:
 def by_falling_weight(weights: Float64Array, centers: Float64Array) -> Int64Array:
     """The order in which clusters are numbered. Coordinates decide between equal weights."""
     # Sums carry rounding errors, which must not decide.
-    rounded = (weights / -weights.max()).round(12)
-    order = np.argsort(rounded, kind="stable")
-    ranked = rounded[order]
-    is_tied = ranked[1:] == ranked[:-1]
-    for first in np.flatnonzero(is_tied & ~np.append(False, is_tied[:-1])) if is_tied.any() else ():
-        tied = order[first : np.searchsorted(ranked, ranked[first], side="right")]
-        tied[:] = sorted(tied, key=lambda cluster: centers[cluster].tolist())
-    return order
+    heaviest = max(listed := weights.tolist())
+    shares = [round(weight / heaviest * -1e12) for weight in listed]
+    order: list[int] = []
+    for _, equals in groupby(
+        sorted(range(len(shares)), key=shares.__getitem__), shares.__getitem__
+    ):
+        tied = list(equals)
+        order += sorted(tied, key=lambda at: centers[at].tolist()) if len(tied) > 1 else tied
+    return np.array(order)

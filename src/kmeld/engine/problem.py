@@ -178,7 +178,10 @@ class Problem:
     def _solution(self, fit: Fit, arranged: Arranged) -> Solution:
         run = fit.run
         labels = self._all_labels(run.labels, run.centers, arranged.places)
-        cost, n_empty = run.cost() + self._blank_cost, int((run.weights == 0).sum())
+        cost, n_empty = (
+            run.cost() + self._blank_cost,
+            run.weights.tolist().count(0.0),
+        )
         return Solution(run.centers, labels, cost, fit.last.steps, fit.converged, n_empty)
 
     def _all_labels(

@@ -1,7 +1,7 @@
 """A run of k-means on rows in memory: the Python face of the kernels' state."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from kmeld.engine.lloyd import Advance, Stop
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import WORK_PER_CALL, threads_for, together
 from kmeld.kernels import steps
+from kmeld.kernels.compiler import LANES
 from kmeld.kernels.lists import WORD
 from kmeld.kernels.rows import words_in
 from kmeld.kernels.state import (
@@ -40,8 +41,8 @@ class Run:
 
     def __init__(self, rows: RowSet, start: Float64Array) -> None:
         n, (k, width) = len(rows), start.shape
-        centers = lay_out(rows, np.array(start, order="C"), panels_per_group(rows, k))
-        groups = int(centers.group_of.max()) + 1
+        centers = lay_out(rows, np.array(start, float, order="C"), panels_per_group(rows, k))
+        groups = -(-k // (centers.group_panels * LANES))
         chunk = _chunk_size(rows, groups)
         chunks = -(-n // chunk)
         bounds = Bounds(
@@ -74,6 +75,7 @@ class Run:
         self.step_work = n * (centers.norms.size + 16) * (rows.depth + 6) + 48 * start.size
         threads = min(chunks, threads_for(4 * self.step_work, rows.n_threads))
         self._scratch = [new_scratch(chunk, k, width) for _ in range(threads)]
+        self._is_tiny = rows.pass_work < 2e5  # Measuring costs less than another call would.
         self._cost: float | None = None
 
     @property
@@ -90,18 +92,20 @@ class Run:
 
     def advance(self, stop: Stop) -> Advance:
         allowed = min(stop.max_steps, 1 + int(WORK_PER_CALL / self.step_work))
-        plan = self.perform(steps.SPACE, stop=stop._replace(max_steps=allowed))
+        plan = self.perform(
+            steps.SPACE, stop=stop._replace(max_steps=allowed), measure=self._is_tiny
+        )
         converged = bool(plan["shift"] == 0)
         return Advance(int(plan["steps"]), int(plan["moved"]), converged, bool(plan["stalled"]))
 
     def assign(self) -> int:
-        return int(self.perform(steps.SPACE, until=steps.TALLY + 1)["moved"])
+        return int(self.perform(steps.SPACE, until=steps.TALLY + 1, measure=self._is_tiny)["moved"])
 
     def cost(self) -> float:
         """Also leaves each row's unweighted kernel cost in `state.costs`."""
         if self._cost is None:
-            self._cost = self.rows.metric_cost(float(self.perform(steps.MEASURE)["cost"]))
-        return self._cost
+            self.perform(steps.MEASURE, measure=True)
+        return cast(float, self._cost)
 
     def try_starts(self, starts: Float64Array, stop: Stop) -> Starts:
         """Iterate from each of many starts (starts, k, d) in one compiled call."""
@@ -116,7 +120,8 @@ class Run:
 
     def place(self, which: Int64Array, points: Float64Array) -> None:
         """Move some centres. The bounds stay valid."""
-        place_centers(self.rows.rows.frame, self.state, which, np.ascontiguousarray(points))
+        which, points = np.ascontiguousarray(which, np.int64), np.ascontiguousarray(points, float)
+        place_centers(self.rows.rows.frame, self.state, which, points)
         self._cost = None
 
     def revive(self, which: Int64Array, points: Float64Array) -> None:
@@ -165,7 +170,10 @@ class Run:
         steps.begin(state)
         self._cost = None
         together(lambda thread: steps.work(rows, state, scratch[thread], thread), len(scratch))
-        return state.plan[0]
+        plan = state.plan[0]
+        if measure:
+            self._cost = self.rows.metric_cost(float(plan["cost"]))
+        return plan
 
 
 def _gaps_pay(n_rows: int, k: int) -> bool:

@@ -48,7 +48,7 @@ class Settings:
         for name, least in (("size_min", 0), ("size_max", 1), ("n_threads", 1)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), least)
-        if not isinstance(self.tol, Real) or not float(self.tol) >= 0:
+        if not isinstance(self.tol, (float, Real)) or not float(self.tol) >= 0:
             raise InputError(f"tol must be a number, 0 or more, not {self.tol!r}.")
 
     @property
@@ -66,7 +66,7 @@ class Settings:
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -72,6 +72,23 @@ def kernel(function: Function) -> Function:
         finally:
             numba.config.CACHE_DIR = configured
     return cast(Function, dispatcher)
+
+
+def typed_once(function: Function) -> Function:
+    """A kernel whose arguments' types all follow from the class of the first.
+
+    Working out the types of a run's state takes longer than a step on a small table.
+    """
+    dispatcher: Any = kernel(function)
+    compiled: dict[type, Callable[..., Any]] = {}
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        if (kind := type(arguments[0])) not in compiled:
+            compiled[kind] = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return compiled[kind](*arguments)
+
+    return cast(Function, call)
 
 
 def routine(function: Function) -> Function:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
-from kmeld.kernels.compiler import LANES, index, inline, kernel, routine
+from kmeld.kernels.compiler import LANES, index, inline, routine, typed_once
 from kmeld.kernels.lists import WORD
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.references import refer
@@ -130,7 +130,7 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
     centers.norms[slot] = start if centers.alive[center] else DEAD
 
 
-@kernel
+@typed_once
 def pack_slots(frame: Frame, centers: Centers, first: int, last: int) -> None:
     frame, centers = refer(frame), refer(centers)
     for slot in range(first, last):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array
-from kmeld.kernels.compiler import by_layout, inline, kernel, routine
+from kmeld.kernels.compiler import by_layout, inline, kernel, routine, typed_once
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
@@ -113,7 +113,7 @@ def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
     return _draw_span(rows, screen, first, last)
 
 
-@kernel
+@typed_once
 def draw_rows(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
     return draw_span(refer(rows), screen, first, last)
 
@@ -140,14 +140,14 @@ def _project_sparse(rows: Any, row: int, direction: Float64Array) -> Any:
 _project_row = by_layout(_project_dense, _project_sparse)
 
 
-@kernel
+@typed_once
 def project(rows: Rows, direction: Float64Array, out: Float64Array, first: int, last: int) -> None:
     rows = refer(rows)
     for row in range(first, last):
         out[row] = _project_row(rows, row, direction)
 
 
-@kernel
+@typed_once
 def mark_firsts(
     rows: Rows, heights: Float64Array, order: Int64Array, out: BoolArray, first: int, last: int
 ) -> bool:

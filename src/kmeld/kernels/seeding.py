@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int64Array
-from kmeld.kernels.compiler import LANES, index, kernel, routine
+from kmeld.kernels.compiler import LANES, index, routine, typed_once
 from kmeld.kernels.panels import Centers, move_point
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows, add_row
@@ -34,7 +34,7 @@ class Seeding(NamedTuple):
 @routine
 def _draw_row(seeding: Seeding, share: float) -> int:
     """The row at this share of the way through the odds, which are weight times cost."""
-    lane, odds = seeding.best[0], 0.0
+    lane, odds = np.uint64(seeding.best[0]), 0.0
     for span in range(seeding.span_costs.shape[0]):
         odds += seeding.span_costs[span, lane]
     ahead, found = share * odds, 0
@@ -46,7 +46,8 @@ def _draw_row(seeding: Seeding, share: float) -> int:
             ahead -= seeding.span_costs[span, lane]
     drawn = found * SPAN
     for row in range(found * SPAN, min((found + 1) * SPAN, seeding.closest.size)):
-        odds = seeding.weights[row] * min(seeding.closest[row], seeding.costs[row, lane])
+        at = np.uint64(row)
+        odds = seeding.weights[at] * min(seeding.closest[at], seeding.costs[at, lane])
         if odds > 0:
             drawn = row
             ahead -= odds
@@ -104,13 +105,15 @@ def _reset(seeding: Seeding) -> None:
     """Make every row equally far, so that the first draw goes by weight alone."""
     seeding.best[0] = 0
     for span in range(seeding.span_costs.shape[0]):
-        seeding.span_costs[span, 0] = 0.0
-    for row in range(seeding.closest.size):
-        seeding.closest[row] = seeding.costs[row, 0] = 1e30
-        seeding.span_costs[row // SPAN, 0] += seeding.weights[row] * np.float32(1e30)
+        odds = np.float32(0)
+        for row in range(span * SPAN, min((span + 1) * SPAN, seeding.closest.size)):
+            at = np.uint64(row)
+            seeding.closest[at] = seeding.costs[at, 0] = 1e30
+            odds += seeding.weights[at] * np.float32(1e30)
+        seeding.span_costs[span, 0] = odds
 
 
-@kernel
+@typed_once
 def plus_plus(
     rows: Rows,
     seeding: Seeding,

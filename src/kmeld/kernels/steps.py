@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kmeld.kernels.assign import assign_chunk
-from kmeld.kernels.compiler import inline, kernel, routine
+from kmeld.kernels.compiler import inline, routine, typed_once
 from kmeld.kernels.hartigan import make_proposed_moves, propose_chunk
 from kmeld.kernels.machine import atomic_add, atomic_read, atomic_write, pause
 from kmeld.kernels.references import refer
@@ -171,7 +171,7 @@ def _claim_chunk(state: State, chunk: int) -> int:
     return chunk
 
 
-@kernel
+@typed_once
 def work(rows: Rows, state: State, scratch: Scratch, thread: int) -> None:
     """Help to carry out the state's plan, which `begin` starts."""
     rows, state, scratch = refer(rows), refer(state), refer(scratch)

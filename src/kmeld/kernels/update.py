@@ -10,7 +10,7 @@ import numpy as np
 from kmeld.arrays import Float64Array
 from kmeld.kernels.assign import screen_distance
 from kmeld.kernels.bounds import ROUND_UP
-from kmeld.kernels.compiler import index, inline, kernel, routine
+from kmeld.kernels.compiler import index, inline, routine, typed_once
 from kmeld.kernels.lists import list_between
 from kmeld.kernels.machine import prefetch
 from kmeld.kernels.panels import move_point, point_cost
@@ -120,6 +120,7 @@ def measure_chunk(rows: Rows, state: State, chunk: int) -> None:
     first, size = chunk_span(state.bounds, chunk)
     points, norms, weighted = state.centers.points, state.centers.point_norms, 0.0
     for row in range(first, first + size):
+        prefetch_values(rows, min(row + _AHEAD, rows.n_rows - 1))
         center = np.uint32(state.bounds.labels[np.uint64(row)])
         cost = exact_cost(rows, row, points[center], 1.0, norms[center])
         state.costs[np.uint64(row)] = cost
@@ -202,7 +203,7 @@ def recenter(frame: Frame, state: State, point: Float64Array, first: int, last: 
         totals.changed[center] = False
 
 
-@kernel
+@typed_once
 def place_centers(frame: Frame, state: State, which: Any, points: Float64Array) -> None:
     frame, state = refer(frame), refer(state)
     for place in range(which.size):
