@@ -103,7 +103,8 @@ class Preparation:
         if absent := [name for name, match in found.items() if match is None]:
             raise InputError(
                 f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: "
-                f"{listed(absent, 8)}. Its columns are {listed(table.cells.columns, 8)}."
+                f"{listed(absent, 8)}. Its columns are {listed(table.cells.columns, 8)}. "
+                "Name them as they were named in the fit."
             )
         names = {match: name for name, match in found.items() if match and match not in found}
         if not names:
