@@ -217,7 +217,7 @@ def test_both_readers_return_the_cells_that_were_written(rows, separator, end):
     options = {"separator": separator, "header": 1, "format": "table"}
     fast = read(text.getvalue(), **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(delimited, "_regular_rows", lambda *_: None)
+        patch.setattr(delimited, "regular_rows", lambda *_: None)
         careful = read(text.getvalue(), **options)
     for table in (fast, careful):
         assert table.cells.fill_null("").rows() == list(map(tuple, rows))

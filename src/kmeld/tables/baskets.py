@@ -13,11 +13,10 @@ import polars as pl
 
 from kmeld.errors import InputError
 from kmeld.options import Options
-from kmeld.tables.layout import Record
+from kmeld.tables.layout import Record, passed_over
 from kmeld.tables.numbers import looks_like_number
 from kmeld.tables.series import normalized
 from kmeld.tables.table import Expected, Style, Table
-from kmeld.tables.wording import counted
 
 _LONGEST_PREAMBLE = 12
 _JOINT = "\x1f"  # which counts as white space
@@ -136,7 +135,7 @@ def _preamble(
         for i in range(strangers)
     ]
     title = max((i for i, is_end in enumerate(ends, start=1) if is_end), default=0)
-    notes = [f"Passed over {counted(title, word)} above the baskets."] if title else []
+    notes = list(passed_over(head[:title], word, "baskets"))
     if options.header or is_header(title):
         return title + 1, [*notes, f"Took {word} {lines[title]} for a header (see --header)."]
     if title < strangers:

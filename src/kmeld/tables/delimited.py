@@ -6,24 +6,22 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from typing import Literal, NamedTuple
-
-import polars as pl
 
 from kmeld.errors import InputError
 from kmeld.options import Options
 from kmeld.tables.baskets import are_baskets, basket_table
-from kmeld.tables.dialect import ONE_COLUMN, find_separator, pads_quotes, quotes_cells, records_of
+from kmeld.tables.dialect import ONE_COLUMN, find_separator, quotes_cells, records_of
 from kmeld.tables.frames import from_object
 from kmeld.tables.grid import Piece, tabulate
 from kmeld.tables.layout import Layout, Record, find_layout
 from kmeld.tables.limits import check_columns
+from kmeld.tables.splitting import any_rows, line_numbers, regular_rows
 from kmeld.tables.table import Expected, Style, Table
 from kmeld.tables.wording import counted
 
 _SAMPLE_RECORDS, _SAMPLE_CELLS = 1000, 50_000
-_BLOCK_RECORDS = 50_000
 _DECLARED = re.compile(rb'"?sep=(.)"?[\r\n]')
 
 
@@ -100,12 +98,12 @@ def read_rows(
     separator, quoting, sample = dialect
     first_line, cells = max(layout.first_line, top), None
     if quoting and (piece or sample[-1].line >= first_line):
-        cells = _regular_rows(text, separator, layout._replace(first_line=first_line - top + 1))
+        cells = regular_rows(text, separator, layout._replace(first_line=first_line - top + 1))
     if cells is None:
         records = records_of(text, name, separator, quoting, top)
-        cells, numbers = _any_rows(records, name, separator, layout._replace(first_line=first_line))
+        cells, numbers = any_rows(records, name, separator, layout._replace(first_line=first_line))
     else:
-        numbers = _line_numbers(cells, first_line, b'"' in text)
+        numbers = line_numbers(cells, first_line, b'"' in text)
     grid = Table(name, cells, cells, lines=numbers, line_word="line", style=dialect.style)
     table = tabulate(grid, layout, options, expected, piece)
     if separator == ONE_COLUMN and table.style.decimal == ",":
@@ -181,94 +179,4 @@ def _completed(
         f"{name}, line {layout.first_line - 1}: the header has "
         f"{counted(len(layout.header), 'cell')}, but the rows have {layout.width}. Correct it, or "
         "pass --separator, --header or --format baskets."
-    )
-
-
-def _regular_rows(text: bytes, separator: str, layout: Layout) -> pl.DataFrame | None:
-    """The fast reader. None unless every record has just the table's width."""
-    start = 0
-    for _ in range(layout.first_line - 1):
-        start = text.find(b"\n", start) + 1
-    head = text[: start + 100_000]
-    if head.count(b"\r") != head.count(b"\r\n") + head.endswith(b"\r") or pads_quotes(
-        text, separator
-    ):
-        return None
-    try:
-        rows = pl.read_csv(
-            text,
-            has_header=False,
-            separator=separator,
-            skip_lines=layout.first_line - 1,
-            schema={str(position): pl.String for position in range(layout.width)},
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    if (start == 0) != (layout.first_line == 1) or (
-        separator == " " and any(c.has_nulls() for c in rows)
-    ):
-        return None
-    if rows[:, -1].has_nulls():
-        # Polars pads a short record, which only a count of the separators gives away.
-        inside = rows.select(
-            pl.sum_horizontal(pl.all().str.count_matches(separator, literal=True).sum())
-        )
-        filled = rows.select(pl.any_horizontal(pl.all().is_not_null()).sum()).item()
-        between = text.count(separator.encode(), start) - inside.item()
-        if between != filled * (layout.width - 1):
-            return None
-    return rows
-
-
-def _line_numbers(rows: pl.DataFrame, first_line: int, has_quotes: bool) -> pl.Series:
-    numbers = pl.int_range(first_line, first_line + len(rows), eager=True)
-    if not has_quotes:
-        return numbers
-    breaks = rows.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)))
-    return numbers + breaks.to_series().cum_sum().shift(fill_value=0)
-
-
-def _any_rows(
-    records: Iterator[Record], name: str, separator: str, layout: Layout
-) -> tuple[pl.DataFrame, pl.Series]:
-    """The careful reader: mends what is safe to mend, and names the line of what is not."""
-    schema = {str(position): pl.String for position in range(layout.width)}
-    blocks, lines = [pl.DataFrame(schema=schema)], []
-    records = (r for r in records if r.line >= layout.first_line)
-    previous = layout.first_line
-    while block := list(islice(records, _BLOCK_RECORDS)):
-        rows = []
-        for record in block:
-            if len(record.cells) == layout.width:
-                rows.append(record.cells)
-            elif not record.filled or record.is_remark:
-                continue
-            else:
-                rows.append(_mended(record, name, separator, layout, record.line > previous + 1))
-            lines.append(previous := record.line)
-        if rows:  # Polars takes one list far faster than many.
-            cells = pl.Series(list(chain.from_iterable(rows)), dtype=pl.String)
-            columns = {name: cells.gather_every(layout.width, int(name)) for name in schema}
-            blocks.append(pl.DataFrame(columns))
-    return pl.concat(blocks).select(pl.all().replace("", None)), pl.Series(lines, dtype=pl.Int64)
-
-
-def _mended(record: Record, name: str, separator: str, layout: Layout, is_apart: bool) -> list[str]:
-    cells, width = list(record.cells), layout.width
-    unnamed = layout.header is not None and not "".join(layout.header[len(cells) :])
-    if len(cells) > width and separator == "\t" and len(record.filled) == layout.reach:
-        # Tabs were doubled to line the columns up.
-        return [cell for cell in cells if cell.strip()] + [""] * (width - layout.reach)
-    if len(cells) > width and not "".join(cells[width:]).strip():
-        return cells[:width]
-    if len(cells) < width and (unnamed or (is_apart and len(cells) == 1)):
-        return cells + [""] * (width - len(cells))
-    cause = (
-        "The file may be cut short; if not, complete the row"
-        if len(cells) < width
-        else "Put quotes round a cell that holds the separator"
-    )
-    raise InputError(
-        f"{name}, line {record.line}: {counted(len(cells), 'cell')}, where the table has "
-        f"{counted(width, 'column')}. {cause}, or pass --format baskets if rows are lists of items."
     )

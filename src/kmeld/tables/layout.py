@@ -86,7 +86,7 @@ def find_layout(
         start, notes = _without_header(records, top, numeric, width, word)
         return Layout(None, start, width, reach, notes)
 
-    notes = _skipped([r for r in records if r.line < top.line], word)
+    notes = passed_over([r for r in records if r.line < top.line], word)
     units = [r for r in above if r.line > top.line and _is_units(r, numeric)]
     notes += tuple(f"Took {word} {r.line} for units, not data." for r in units)
     header = _fitted(top.cells, width)
@@ -199,13 +199,14 @@ def _without_header(
     above = [r for r in records if r.line < top.line]
     rows = [r for r in above if len(r.cells) == width and (_kinds(r, numeric)[0] or not numeric)]
     start = rows[0].line if rows else top.line
-    notes = _skipped([r for r in above if r.line < start], word)
+    notes = passed_over([r for r in above if r.line < start], word)
     note = "Found no header, so the columns are column_1, column_2 and so on (see --header)."
     return start, (*notes, note)
 
 
-def _skipped(records: Sequence[Record], word: str) -> tuple[str, ...]:
+def passed_over(records: Sequence[Record], word: str, content: str = "table") -> tuple[str, ...]:
     if not records:
         return ()
     title = quoted(" ".join(records[0].filled))
-    return (f"Passed over {counted(len(records), word)} above the table: {title} (see --header).",)
+    count = counted(len(records), word)
+    return (f"Passed over {count} above the {content}: {title} (see --header).",)
