@@ -75,7 +75,7 @@ def find_dips(sample: Sample, metric: MetricName, seed: int) -> list[Dip]:
     )
     lengths = np.diag(cloud.among)
     gaps = lengths + lengths[:, None] - 2 * cloud.among
-    return [cloud.dip(a, b) for a, b in _spanning_tree(gaps) if gaps[a, b] > 0]
+    return [cloud.dip(a, b) for a, b in spanning_tree(gaps) if gaps[a, b] > 0]
 
 
 class _Cloud(NamedTuple):
@@ -158,8 +158,8 @@ def _spread_over_steps(matrix: Float64Array, rng: np.random.Generator) -> Float6
     return spread
 
 
-def _spanning_tree(gaps: Float64Array) -> list[tuple[int, int]]:
-    """Prim's method."""
+def spanning_tree(gaps: Float64Array) -> list[tuple[int, int]]:
+    """The shortest lines that join everything, by Prim's method."""
     nearest, source = gaps[0].copy(), np.zeros(len(gaps), dtype=int)
     outside = np.arange(len(gaps)) > 0
     edges = []

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from kmeld.analysis.places.likeness import correlation_distances
+from kmeld.analysis.structure import spanning_tree
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from kmeld.geo.atlas import Shape
 
@@ -51,13 +52,14 @@ def recover(
 
 def _along_graph(distances: Float64Array) -> Float64Array:
     """Far places are all about equally unlike, so measure by hops between like ones (Isomap)."""
-    from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
-
-    lengths = distances + 1e-3  # A graph reads 0 as no edge.
+    lengths = distances + 1e-3  # so that no two places coincide
     np.fill_diagonal(lengths, 0)
     is_near = lengths <= np.sort(lengths, axis=1)[:, [_NEAREST]]
-    graph = np.maximum(lengths * is_near, minimum_spanning_tree(lengths).toarray())
-    return np.asarray(shortest_path(graph, directed=False))
+    is_near[*np.transpose(spanning_tree(lengths))] = True
+    paths = np.where(is_near | is_near.T, lengths, np.inf)
+    for via in range(len(paths)):  # Floyd's method, done sooner than SciPy's is imported
+        np.minimum(paths, paths[:, [via]] + paths[via], out=paths)
+    return paths
 
 
 def _flatten(distances: Float64Array) -> Float64Array:

@@ -26,13 +26,19 @@ def replay(columns: PlaceColumns, k: int, most_frames: int) -> list[Frame]:
     problem = sample.problem(columns.dataset.settings)
     k = min(k, problem.n_distinct)
     start = problem.start(k, "uniform", columns.dataset.settings.seed)
-    frames = [
-        Frame(0, columns.dataset.unscaled.of_points(start)[:, columns.features], None, None, False)
+    first = Frame(
+        0, columns.dataset.unscaled.of_points(start)[:, columns.features], None, None, False
+    )
+    # Labels are small, and the centres of wide rows are worth finding only for the steps kept.
+    short = np.min_scalar_type(k)
+    steps = [
+        (step.iteration, step.labels.astype(short), step.moved, float(step.cost), step.converged)
+        for step in problem.steps(start)
     ]
-    for number, step in enumerate(problem.steps(start), start=1):
-        centers = sample.centers(step.labels, k)
-        frames.append(Frame(number, centers, step.moved, float(step.cost), step.converged))
-    if len(frames) > most_frames:
-        extra = np.linspace(0, 1, most_frames) ** 2 * (len(frames) - most_frames)
-        frames = [frames[n] for n in np.arange(most_frames) + np.rint(extra).astype(int)]
-    return frames
+    if (spare := len(steps) + 1 - most_frames) > 0:
+        skipped = np.rint(np.linspace(0, 1, most_frames) ** 2 * spare).astype(int)
+        steps = [steps[n] for n in np.arange(most_frames - 1) + skipped[1:]]
+    return [first] + [
+        Frame(iteration, sample.centers(labels.astype(np.int32), k), moved, cost, converged)
+        for iteration, labels, moved, cost, converged in steps
+    ]
