@@ -203,7 +203,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _checked(self, X: Matrix, reset: bool = False) -> Matrix:
         """The engine finds values that are not finite, in a pass that it makes anyway."""
-        is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f"
+        is_array = type(X) is np.ndarray or type(X).__name__ in ("csr_array", "csr_matrix")
+        is_plain = is_array and X.ndim == 2 and X.size and X.dtype.kind == "f"
         if is_plain and not hasattr(self, "feature_names_in_"):
             if reset:
                 self.n_features_in_ = X.shape[1]

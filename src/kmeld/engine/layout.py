@@ -13,6 +13,8 @@ from kmeld.kernels.rows import DEAD, words_in
 from kmeld.kernels.tiles import BLOCK
 
 MAX_GROUPS = 32
+_COLUMNS = 128
+"""Enough to tell which centres are neighbours."""
 _GROUP_WORK = 96
 """A group's panels should take at least this many vector steps, to repay keeping its bound."""
 
@@ -32,7 +34,7 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
     order = np.arange(k)
     slot_of = np.arange(k, dtype=np.int32)
     if group_size < k and not rows.is_sparse and len(rows) > 2000:
-        order = _neighbours_together(points, order, group_size)
+        order = _neighbours_together(points[:, :: -(-rows.width // _COLUMNS)], order, group_size)
         slot_of[order] = np.arange(k)
     center_at = np.full(panels * LANES, order[-1], np.int32)
     center_at[:k] = order

@@ -68,7 +68,11 @@ class Problem:
     @cached_property
     def total_cost(self) -> float:
         """The cost with one cluster."""
-        return one_cluster_cost(self._drawn(self._distinct, 1)) + self._blank_cost
+        image = self._image  # Any screen will do, and most fits choose the one that k=8 does.
+        rows = (
+            image[2] if image and image[0] is self._by_content else self._drawn(self._by_content, 8)
+        )
+        return one_cluster_cost(rows) + self._blank_cost
 
     def solve(self, k: int, progress: Progress | None = None) -> Solution:
         """The search, or textbook k-means, as the settings say."""

@@ -25,7 +25,7 @@ from kmeld.kernels.prepare import draw_rows
 from kmeld.kernels.rows import COARSE, FINE, DenseRows, Frame, Rows, SparseRows, words_in
 
 Cost = TypeVar("Cost", float, Float64Array)
-_FRAME_SAMPLE = 31
+_FRAME_SAMPLE = 63
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ class RowSet:
         The kind of screen is by default that of the rows that these were taken from.
         """
         kind = self.rows.frame.kind if kind is None else kind
-        rows, step = self.rows, max(1, len(self) // _FRAME_SAMPLE)
+        rows, step = self.rows, max(1, len(self) // min(max(7, len(self) // 128), _FRAME_SAMPLE))
         if isinstance(rows, SparseRows):
             sample = rows.values[:: max(1, rows.values.size // 255), None]
         else:

@@ -135,7 +135,7 @@ class Run:
         self.state.centers.alive[which] = False
         self.place(which, self.centers[which])
         retired = ~self.state.centers.alive
-        self.state.bounds.upper.reshape(-1)[: len(self.rows)][retired[self.labels]] = np.inf
+        self.state.bounds.upper.reshape(-1)[np.flatnonzero(retired.take(self.labels))] = np.inf
 
     def snapshot(self) -> list[Any]:
         return [self.cost(), *(array.copy() for array in self._changing)]

@@ -70,5 +70,6 @@ def draw_evenly(
         chances *= (size - certain) / max(used - certain, 1e-300)
     np.minimum(chances, 1.0, out=chances)
     reach = np.cumsum(chances)
-    drawn = np.unique(np.searchsorted(reach, np.arange(random.random(), reach[-1])))
+    drawn = np.searchsorted(reach, np.arange(random.random(), reach[-1]))
+    drawn = drawn[np.diff(drawn, prepend=-1) > 0]
     return drawn, weights[drawn] / chances[drawn]

@@ -5,6 +5,7 @@ ticket; whoever finishes a phase's last task opens the next phase. Nobody waits 
 thread, so one thread alone gets the same result, and a busy machine cannot stall a run.
 """
 
+import time
 from typing import Any
 
 import numpy as np
@@ -42,14 +43,21 @@ PLAN = np.dtype(
     ]
 )
 
+_IDLE = -1
 TICKETS = 32
 _PHASES, _NEXT, _DONE = 0, 12, 24  # on cache lines of their own
 _FIELD = 28
 """A ticket holds a phase, its number of tasks and the next task, in fields of this many bits."""
 _MASK = (1 << _FIELD) - 1
-_PATIENCE = 100_000
-"""Pauses that an idle thread waits for the next phase, before it leaves the rest to the others."""
+_PATIENCE = 30_000
+"""Pauses that an idle thread waits for the next phase, before it gives up its core for a moment."""
 _WORTH_SHARING = 8_000
+
+
+def work(rows: Rows, state: State, scratch: Scratch, thread: int) -> None:
+    """Help to carry out the state's plan, which `begin` starts."""
+    while not _take_tasks(rows, state, scratch, thread):
+        time.sleep(1e-4)
 
 
 def begin(state: State) -> None:
@@ -156,7 +164,7 @@ def _take_task(tickets: Any) -> tuple[int, int, int]:
         if phase == STOP or task < tasks:
             return phase, task, tasks
         pause()
-    return STOP, 0, 0
+    return _IDLE, 0, 0
 
 
 @inline
@@ -172,14 +180,14 @@ def _claim_chunk(state: State, chunk: int) -> int:
 
 
 @typed_once
-def work(rows: Rows, state: State, scratch: Scratch, thread: int) -> None:
-    """Help to carry out the state's plan, which `begin` starts."""
+def _take_tasks(rows: Rows, state: State, scratch: Scratch, thread: int) -> bool:
+    """Returns whether the plan is done, and not just kept waiting by another thread."""
     rows, state, scratch = refer(rows), refer(state), refer(scratch)
     k, chunk, last_phase = state.centers.slot_of.size, 0, -1
     while True:
         phase, task, tasks = _take_task(state.tickets)
-        if phase == STOP:
-            return
+        if phase <= STOP:
+            return phase == STOP
         if phase in (ASSIGN, SURVEY, PROPOSE, MEASURE):
             if last_phase != state.tickets[_PHASES]:
                 last_phase, chunk = state.tickets[_PHASES], tasks * thread // state.plan[0].threads
