@@ -13,7 +13,7 @@ from kmeld.kernels.rows import DEAD, words_in
 from kmeld.kernels.tiles import BLOCK
 
 MAX_GROUPS = 32
-_COLUMNS = 128
+_COLUMNS = 400
 """Enough to tell which centres are neighbours."""
 _GROUP_WORK = 96
 """A group's panels should take at least this many vector steps, to repay keeping its bound."""
