@@ -167,6 +167,9 @@ def test_tabs_are_apart_and_a_late_reply_is_never_shown(visit):
     expect(one.locator(".cluster")).to_have_count(3)
     assert pl.read_csv(download(two, "Rows as CSV"))["cluster"].n_unique() == 7
 
+    two.close()
+    one.bring_to_front()  # A tab behind another paints once a second, and clicks wait for that.
+
     # Stop does not wait for the step that is being worked out.
     one.route("**/show", lambda route: None, times=1)
     press(one, "Run")

@@ -25,7 +25,7 @@ RESULTS = {
     "wine": lambda data: kmeld.cluster(data / "wine/wine.csv", truth="Type"),
     "penguins": lambda data: kmeld.cluster(data / "tables/penguins.csv", k=3, truth="species"),
     "groceries": lambda data: kmeld.cluster(data / "tables/groceries.csv", k_max=6),
-    "million": lambda data: kmeld.cluster(million_rows(), k_max=6),
+    "million": lambda data: kmeld.cluster(million_rows(), k_max=6, effort="fast"),
 }
 
 

@@ -44,8 +44,11 @@ def principal_axes(
 
     width = min(len(mean), count + SPARE_DIRECTIONS)
     basis = np.random.default_rng(seed).standard_normal((len(mean), width))
-    for _ in range(power_steps if width < len(mean) else 1):
-        basis = np.linalg.qr(covariance_times(basis))[0]
+    for left in reversed(range(power_steps if width < len(mean) else 1)):
+        basis = covariance_times(basis)
+        # For sparse rows this costs more than the product, and their variances are of one size.
+        if not sparse.issparse(points) or left % 2 == 0:
+            basis = np.linalg.qr(basis)[0]
     variances, turn = np.linalg.eigh(basis.T @ covariance_times(basis))
     total = shares @ squared_lengths(rows) - offset @ offset
     kept = np.clip(variances[::-1][:count] / (total if total > 0 else 1), 0, 1)

@@ -18,7 +18,7 @@ from kmeld.arrays import FloatArray
 from kmeld.charts import map_scales
 from kmeld.charts.choropleth import blank_map
 from kmeld.charts.geography import geography_chart
-from kmeld.charts.maps import before_and_after
+from kmeld.charts.maps import SMALL, before_and_after
 from kmeld.report.templating import render
 
 # What keeps a report small, however large its data.
@@ -66,7 +66,7 @@ def maps_section(places: Places, descriptions: Sequence[str]) -> Markup:
         places=places,
         shown=shown,
         swaps=[(swap, panels) for swap, panels, _ in swaps],
-        geography=geography and geography_chart(places, geography),
+        geography=geography and geography_chart(places, geography, SMALL),
         **common,
     )
 
