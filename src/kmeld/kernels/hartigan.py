@@ -22,7 +22,7 @@ _TOLERANCE = 0.25
 @inline
 def _pull(rows: Rows, state: State, row: int, distance: float) -> Any:
     """How hard a row pulls on a centre. On a sphere, only its sideways part counts."""
-    bend = 1.0 if state.rule == MEAN else max(0.0, 1 - (distance / rows.frame.scale) ** 2 / 4)
+    bend = 1.0 if state.rule == MEAN else max(0.0, 1 - np.square(distance / rows.frame.scale) / 4)
     return weight_of(rows, row) * bend
 
 
@@ -37,7 +37,7 @@ def propose_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> Non
         pulls[i] = _pull(rows, state, first + i, upper[i])
         heft = divisors[labels[i]]
         can_leave = state.totals.counts[labels[i]] > 1 and heft > pulls[i]
-        to_beat[i] = upper[i] ** 2 * heft / (heft - pulls[i]) if can_leave else -1.0
+        to_beat[i] = np.square(upper[i]) * heft / (heft - pulls[i]) if can_leave else -1.0
         targets[i] = -1
     for group in range(lower.shape[0]):
         first_slot, last_slot = group_slots(centers, group)
@@ -74,7 +74,7 @@ def _effect(rows: Rows, state: State, row: int, cluster: int, weight: float) -> 
     divisor, norm = state.totals.divisors[cluster], state.centers.point_norms[cluster]
     cost = exact_cost(rows, row, state.totals.sums[cluster], 1 / divisor, norm)
     if state.rule != MEAN:
-        length = np.sqrt(max((divisor + weight) ** 2 - divisor * weight * cost, 0.0))
+        length = np.sqrt(max(np.square(divisor + weight) - divisor * weight * cost, 0.0))
         return 2 * divisor * weight * cost / (divisor + weight + length), length, 1.0
     share = weight / (divisor + weight)
     row_norm = exact_cost(rows, row, state.totals.sums[cluster], 0.0, 0.0)

@@ -1,4 +1,4 @@
-"""Single machine instructions that Numba does not offer."""
+"""Single instructions that Numba does not offer."""
 
 import platform
 from typing import Any
@@ -22,6 +22,17 @@ def lowest_bit(_: Any, bits: Any) -> Definition:
         return builder.cttz(values[0], cgutils.true_bit)
 
     return types.int64(types.int64), lower
+
+
+@instruction
+def as_shorts(_: Any, array: Any) -> Definition:
+    """The array's memory, flat, as int16."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        start = address(context, builder, array, values[0], cgutils.intp_t(0))
+        return builder.bitcast(start, ir.IntType(16).as_pointer())
+
+    return types.CPointer(types.int16)(array), lower
 
 
 @instruction

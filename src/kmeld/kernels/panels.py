@@ -7,7 +7,7 @@ import numpy as np
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, index, inline, routine, typed_once
 from kmeld.kernels.lists import WORD
-from kmeld.kernels.machine import lowest_bit
+from kmeld.kernels.machine import as_shorts, lowest_bit
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
@@ -117,10 +117,10 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
     scale = 0.0 if is_far else frame.scale
     if frame.kind == COARSE:
         unit = np.float64(np.float32(np.sqrt(min(norm, FAR)) / COARSE_LENGTH + 1e-25))
-        shorts, centers.units[slot] = panel.view(np.int16), -2 * unit
+        shorts, centers.units[slot] = as_shorts(panel), -2 * unit
         for j in range(point.size):
             steps = np.rint((point[j] - frame.origin[j]) * (scale / unit))
-            shorts[j >> 1, 2 * np.int64(lane) + (j & 1)] = steps
+            shorts[(j & ~1) * LANES + 2 * np.int64(lane) + (j & 1)] = steps
     elif frame.kind == SPARSE:
         _write_nonzeros(centers, center, scale)
     else:

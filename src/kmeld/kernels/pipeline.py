@@ -1,34 +1,58 @@
 """Shorter ways through Numba, for a first run and for each later start.
 
 Numba optimises each function and makes machine code of it, then does both again inside each of its
-callers. Here only the kernel at the top is optimised and made into machine code.
+callers. Here only the kernel at the top is optimised and made into machine code. The compiler class
+is Numba's documented extension point; the library's and the cache's methods are not public.
 """
 
 import gc
+from types import SimpleNamespace
 from typing import Any
 
-from llvmlite.binding import Linkage
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.targetconfig import ConfigStack
 
 
-class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
 
-class _PartLibrary(_KernelLibrary):
-    def _optimize_final_module(self) -> None:
+class _PartLibrary(_Library):
+    """Holds one function as Numba wrote it, and never runs it."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def finalize(self) -> None:
         self._finalized = True
-        self._get_module_for_linking()  # keeps a copy for the callers
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = Linkage.available_externally
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _KernelLibrary(_Library):
+    def add_linking_library(self, library: Any) -> None:
+        if library not in self._linking_libraries:
+            super().add_linking_library(library)
+            for called in library._linking_libraries if isinstance(library, _PartLibrary) else ():
+                self.add_linking_library(called)
+
+    def _optimize_final_module(self) -> None:
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]
     library_class: type = _KernelLibrary
+
+    def define_pipelines(self) -> Any:
+        # A part is compiled again for each set of options that its callers show it.
+        shown = ConfigStack().top()
+        shown.forceinline, shown.no_cpython_wrapper = False, True
+        return super().define_pipelines()
 
     def compile_extra(self, function: Any) -> Any:
         state = self.state

@@ -6,6 +6,7 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array
 from kmeld.kernels.compiler import by_layout, inline, kernel, routine, typed_once
+from kmeld.kernels.machine import as_shorts
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
@@ -46,7 +47,7 @@ def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
             screen[np.uint64(at + j)] = gap * frame.scale
     norm = cost * cost_scale(frame)
     if frame.kind == COARSE and norm < SCREEN_LIMIT:
-        _draw_coarsely(rows, row, screen.view(np.int16), norm)
+        _draw_coarsely(rows, row, as_shorts(screen), norm)
     _keep_norm(rows, row, norm)
     return cost
 
@@ -82,35 +83,14 @@ def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
 _draw_row = by_layout(_draw_dense, _draw_sparse)
 
 
-@inline
-def _draw_each(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
+@routine
+def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
+    """Put rows on the screen, given flat, with their norms. Returns whether all are finite."""
     finite = True
     for row in range(first, last):
         prefetch_values(rows, min(row + 16, rows.n_rows - 1))
         finite &= _draw_row(rows, row, screen) < LARGEST_COST
     return finite
-
-
-def _draw_dense_span(rows: Any, screen: Float32Array, first: int, last: int) -> bool:
-    # Each copy of the loop is compiled knowing its case, and so without tests inside.
-    if not (rows.affine.size or rows.frame.manhattan):
-        if rows.double.size:
-            return _draw_each(rows, screen, first, last)
-        return _draw_each(rows, screen, first, last)
-    return _draw_each(rows, screen, first, last)
-
-
-def _draw_sparse_span(rows: Any, screen: Float32Array, first: int, last: int) -> bool:
-    return _draw_each(rows, screen, first, last)
-
-
-_draw_span = by_layout(_draw_dense_span, _draw_sparse_span)
-
-
-@routine
-def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
-    """Put rows on the screen, given flat, with their norms. Returns whether all are finite."""
-    return _draw_span(rows, screen, first, last)
 
 
 @typed_once
@@ -191,6 +171,6 @@ def find_unit_maps(
             squares = squares + gaps * gaps
         square = total(squares)
         for j in range(whole, width):
-            square += (value_at(rows, start + j) - shift) ** 2
+            square += np.square(value_at(rows, start + j) - shift)
         out[row, 0] = shift
         out[row, 1] = 0.0 if square == 0 else 1 / np.sqrt(square) if square < np.inf else np.nan

@@ -17,6 +17,8 @@ from kmeld.kernels.compiler import instruction
 from kmeld.kernels.vectors import Definition
 
 Fields = TypeVar("Fields")
+_OWNERS = [cgutils.voidptr_t] * 2
+"""How an array begins. Only reference counts need these."""
 
 
 class Reference(types.Type):  # type: ignore[misc]
@@ -50,8 +52,8 @@ def _read(builder: Any, place: Any) -> Any:
         word = builder.load(place)
         word.set_metadata("invariant.load", builder.module.add_metadata([]))
         return word
-    value = layout(ir.Undefined)
-    for at in range(len(layout)):
+    value, is_array = layout(None), list(layout.elements)[:2] == _OWNERS
+    for at in range(len(_OWNERS) if is_array else 0, len(layout)):
         part = _read(builder, cgutils.gep_inbounds(builder, place, 0, at))
         value = builder.insert_value(value, part, at)
     return value

@@ -110,7 +110,9 @@ def panel_costs(
     """
     frame = rows.frame
     blur = frame.length_error / tolerance
-    doubt = np.float32(frame.norm_error / tolerance + (blur if frame.manhattan else 4 * blur**2))
+    doubt = np.float32(
+        frame.norm_error / tolerance + (blur if frame.manhattan else 4 * blur * blur)
+    )
     alive = bits_not_above(load(centers.norms, panel * LANES), floats(DEAD / 2))
     room = stack_room()
     pad(listed, count)
