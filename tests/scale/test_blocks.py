@@ -72,6 +72,18 @@ def test_sparse_blocks():
     assert_same_fit(rows, None, {"init": ROWS[:7], "metric": "cosine"}, blocks)
 
 
+def test_sparse_rows_that_differ_in_the_last_bit_refill_alike():
+    random = np.random.default_rng(5)
+    rows = random.normal(size=(40, 6)) * (random.random((40, 6)) < 0.5)
+    rows[:, 0] = np.abs(rows[:, 0]) + 0.1
+    rows = rows[random.integers(40, size=300)] * random.choice([1, 3, 7], size=(300, 1))
+    start = np.vstack([rows[:3], -np.eye(6)[[0, 0, 0]]])
+    blocks = da.from_array(rows, chunks=(150, -1)).map_blocks(sparse.csr_array)
+    model = KMeans(6, init=start, metric="pearson", max_iter=1)
+    whole = model.fit(sparse.csr_array(rows)).cluster_centers_
+    np.testing.assert_allclose(model.fit(blocks).cluster_centers_, whole, atol=1e-12)
+
+
 def test_a_killed_worker_changes_nothing(client):
     settings, killed = Settings(init=ROWS[:7]), []
 

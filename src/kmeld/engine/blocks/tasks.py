@@ -1,7 +1,7 @@
 """What is done to one block of rows, wherever it is held."""
 
 from operator import add
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,7 +83,7 @@ def far_rows(centers: Float64Array, run: Run | None) -> list[FarRow]:
         return []
     costs, found = _costs(run, centers), list[FarRow]()
     while len(found) < len(centers) and costs[row := int(costs.argmax())] > 0:
-        found.append(FarRow(float(costs[row]), int(run.labels[row]), run.rows.points([row])[0]))
+        found.append(FarRow(float(costs[row]), int(run.labels[row]), _values(run.rows, [row])[0]))
         costs[_copies(run.rows, costs, found[-1])] = 0
     return found
 
@@ -111,7 +111,13 @@ def _move_to(run: Run, centers: Float64Array) -> int:
 
 def _costs(run: Run, centers: Float64Array) -> Float64Array:
     _catch_up(run, centers)
-    return measure(run.rows, centers, run.labels)[:, 0]
+    run.cost()
+    return run.state.costs.copy()
+
+
+def _values(rows: RowSet, which: Any) -> Float64Array:
+    """Rows as the kernels compare them. `points` would bring sparse ones to length 1 again."""
+    return np.asarray(rows.matrix[which].toarray()) if rows.is_sparse else rows.points(which)
 
 
 def _copies(rows: RowSet, costs: Float64Array, wanted: FarRow) -> Int64Array:
@@ -119,5 +125,5 @@ def _copies(rows: RowSet, costs: Float64Array, wanted: FarRow) -> Int64Array:
     same: list[BoolArray] = [np.empty(0, np.bool_)]
     step = 1 + _CELLS_AT_ONCE // rows.width
     for first in range(0, len(level), step):
-        same.append((rows.points(level[first : first + step]) == wanted.point).all(axis=1))
+        same.append((_values(rows, level[first : first + step]) == wanted.point).all(axis=1))
     return level[np.concatenate(same)]
