@@ -245,19 +245,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             seed = seed.integers(2**31)
         elif not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        return Settings(
-            metric=self.metric,
-            effort=self.effort,
-            init=init,
-            n_init=self.n_init,
-            algorithm=self.algorithm,
-            max_iter=self.max_iter,
-            tol=self.tol,
-            size_min=self.size_min,
-            size_max=self.size_max,
-            n_threads=self.n_threads,
-            seed=int(seed),
-        )
+        return Settings.read_from(self, init=init, seed=int(seed))
 
     def _keep(self, centers: Float64Array, dtype: Any, n_iter: int, converged: bool) -> None:
         self._exact_centers = centers

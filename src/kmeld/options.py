@@ -129,17 +129,7 @@ class Options:
 
     def settings(self, default_metric: MetricName = "euclidean") -> Settings:
         """What these options ask of the engine."""
-        return Settings(
-            metric=self.metric or default_metric,
-            effort=self.effort,
-            init=self.init,
-            n_init=self.n_init,
-            algorithm=self.algorithm,
-            max_iter=self.max_iter,
-            size_min=self.size_min,
-            size_max=self.size_max,
-            seed=self.seed,
-        )
+        return Settings.read_from(self, metric=self.metric or default_metric)
 
 
 def _bytes(size: object) -> int:

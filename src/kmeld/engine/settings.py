@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from kmeld.errors import InputError
 
@@ -35,6 +35,13 @@ class Settings:
     n_threads: int | None = None
     seed: int = 0
 
+    @classmethod
+    def read_from(cls, source: object, **instead: Any) -> Settings:
+        """From the attributes that have these names. Any that are missing keep their defaults."""
+        names = cls.__dataclass_fields__
+        found = {name: getattr(source, name) for name in names if hasattr(source, name)}
+        return cls(**found | instead)
+
     def __post_init__(self) -> None:
         _check_choice("metric", self.metric, get_args(MetricName))
         _check_choice("effort", self.effort, get_args(Effort))
@@ -63,6 +70,9 @@ class Settings:
     @property
     def limits_sizes(self) -> bool:
         return self.size_min is not None or self.size_max is not None
+
+    def without_limits(self) -> Settings:
+        return replace(self, size_min=None, size_max=None)
 
 
 def check_count(name: str, value: object, least: int = 1) -> None:
