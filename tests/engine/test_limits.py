@@ -6,7 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, sparse
 
+from kmeld.engine import search
 from kmeld.engine.lloyd import Stop, iterate, lloyd
+from kmeld.engine.problem import Problem
+from kmeld.engine.rowset import RowSet
 from kmeld.engine.runs import check_limits
 from kmeld.engine.settings import Settings
 from kmeld.errors import InputError
@@ -195,3 +198,44 @@ def test_a_far_start_leaves_no_trace_in_the_prices(metric):
     next(steps)
     for table, labels in steps:
         assert_no_cycle_of_moves_helps(table, labels, 15, 22)
+
+
+@pytest.mark.parametrize(("least", "most"), [(None, 21), (20, 20), (17, 40), (5, 25)])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rows_of_no_weight_take_the_best_room_that_is_left(least, most, form):
+    rows = np.random.default_rng(0).normal(size=(80, 3))
+    idle = rows[:, 0] > 0.5  # all to one side, so that their nearest centres have no room
+    found = Problem(form(rows), Settings(size_min=least, size_max=most), 1.0 - idle).solve(4)
+    sizes, taken = np.bincount(found.labels), np.bincount(found.labels[~idle])
+    assert (least or 1) <= sizes.min() <= sizes.max() <= most
+    table = reference.costs(rows, found.centers)
+    assert found.cost == pytest.approx(table[~idle, found.labels[~idle]].sum())
+    table[~idle] = np.where(np.eye(4)[found.labels[~idle]], 0, np.inf)
+    assert taken.all()
+    best = scipy_optimum(table, least or 1, most)
+    assert table[np.arange(80), found.labels].sum() == pytest.approx(best)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_rows_with_no_direction_count_towards_the_sizes(form):
+    rows = np.random.default_rng(0).normal(size=(60, 4)) * (np.arange(60) % 3 > 0)[:, None]
+    found = Problem(form(rows), Settings("cosine", size_max=15)).solve(4)
+    assert np.bincount(found.labels).tolist() == [15] * 4
+    with pytest.raises(InputError, match="hold 4 x 14 = 56 rows, but there are 60"):
+        Problem(form(rows), Settings("cosine", size_max=14)).solve(4)
+
+
+def test_no_rivals_are_tried_where_the_limits_cost_nothing(monkeypatch):
+    monkeypatch.delattr(search, "_outdone")
+    rows = np.random.default_rng(0).normal(size=(300, 2)) + 20 * (np.arange(300) % 3)[:, None]
+    assert np.bincount(Problem(rows, Settings(size_min=90)).solve(3).labels).tolist() == [100] * 3
+
+
+def test_rivals_from_a_sample_are_judged_on_all_the_rows():
+    """Under the limit, the large group needs two centres and the small ones must share one."""
+    truth = np.repeat([0, 1, 2], [1200, 300, 300])
+    groups = np.array([[0.0, 0], [90, 9], [90, -9]])
+    rows = groups[truth] + np.random.default_rng(0).normal(size=(1800, 2))
+    drawn, random = RowSet.of(rows, "euclidean").drawn(), np.random.default_rng(0)
+    centers = search._best_within_limits(drawn, groups, 250, Settings(size_max=600), random)
+    np.testing.assert_allclose(np.sort(centers[:, 0]), [0, 0, 90], atol=1)

@@ -4,14 +4,19 @@ Each cluster has a price, and a row goes where its cost plus the price is least.
 prices nearly fit the limits, so only a few rows have to be moved along shortest paths.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int64Array
+from kmeld.arrays import Float64Array, Int64Array, Labels
+from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.market import Market, Sizes
 from kmeld.engine.rowset import RowSet
+from kmeld.engine.settings import Settings
 from kmeld.engine.staged import StagedRun
 from kmeld.kernels import steps
 from kmeld.kernels.prices import adopt_labels
+from kmeld.kernels.rows import FINE
 
 _THINNING = 8
 """Prices that are far off are first corrected on one row in this many."""
@@ -44,6 +49,28 @@ class LimitedRun(StagedRun):
         return self.assign()
 
 
+def for_counted_rows(settings: Settings, n_rows: int, k: int) -> Settings:
+    """Where the rows that pull on a centre are too few for `size_min`, others make up the rest."""
+    if k * (settings.size_min or 0) <= n_rows:
+        return settings
+    return replace(settings, size_min=n_rows // k, size_max=settings.size_min)
+
+
+def fill_up(
+    rows: RowSet, points: Float64Array, labels: Labels, counted: Int64Array, settings: Settings
+) -> None:
+    """Move the rows that were left out of a fit, at least unweighted cost, until the sizes fit."""
+    k, least, most = len(points), settings.size_min or 0, settings.size_max or len(rows)
+    counts, taken = np.bincount(labels, minlength=k), np.bincount(labels[counted], minlength=k)
+    if least <= counts.min() and counts.max() <= most:
+        return
+    others = np.delete(np.arange(len(rows)), counted)
+    sizes = Sizes(np.maximum(least - taken, 0), min(most, len(rows)) - taken)
+    market = Market(rows.take(others, NO_FLOATS).drawn(FINE), sizes, labels[others], stride=1)
+    _settle(market, points, np.zeros(k + 1))
+    labels[others] = market.labels
+
+
 def _settle(market: Market, points: Float64Array, prices: Float64Array) -> Float64Array:
     """Give a market its optimal labels. Returns prices at which its rows choose them."""
     count, k = len(market.labels), len(points)
@@ -51,8 +78,7 @@ def _settle(market: Market, points: Float64Array, prices: Float64Array) -> Float
     # This is about what a sample's prices would leave to be moved.
     if market.excess > np.sqrt(_THINNING * count * k) and count > 32 * _THINNING * k:
         labels = market.labels[::_THINNING].copy()
-        smallest, largest = (size * len(labels) / count for size in market.sizes)
-        sizes = Sizes(int(smallest), int(np.ceil(largest)))
+        sizes = market.sizes.scaled(len(labels), count)
         sample = Market(market.rows, sizes, labels, market.stride * _THINNING)
         market.offer(points, _settle(sample, points, prices))
     return market.clear()

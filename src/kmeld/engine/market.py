@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kmeld.arrays import Float32Array, Float64Array, Labels
+from kmeld.arrays import Float32Array, Float64Array, Int64Array, Labels
 from kmeld.engine.layout import lay_out
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import WORK_PER_CALL, over_spans
@@ -21,8 +21,14 @@ _ALL_NEW = Changes(np.empty(0), 0.0, np.empty(0), np.empty(0), np.inf)
 
 
 class Sizes(NamedTuple):
-    smallest: int
-    largest: int
+    """For every cluster alike, or for each."""
+
+    smallest: int | Int64Array
+    largest: int | Int64Array
+
+    def scaled(self, part: int, whole: int) -> "Sizes":
+        """Limits that a part of the rows can meet, if all can meet these."""
+        return Sizes(self.smallest * part // whole, -(-self.largest * part // whole))
 
 
 class Market:
@@ -87,8 +93,12 @@ class Market:
 
     def _changes(self, points: Float64Array, prices: Float64Array) -> Changes:
         frame, old = self.rows.rows.frame, self._offers
-        moves = (points - old.centers.points) * frame.scale
-        drift = np.linalg.norm(moves, ord=1 if frame.manhattan else 2, axis=1)
+        moves = points - old.centers.points
+        moves *= frame.scale
+        if frame.manhattan:
+            drift = np.abs(moves, out=moves).sum(axis=1)
+        else:
+            drift = np.sqrt(np.einsum("ij,ij->i", moves, moves))
         premiums, rises = (
             (values - values.min()) * self._unit for values in (old.prices, prices - old.prices)
         )
@@ -150,15 +160,16 @@ class Market:
 def _network(labels: Labels, sizes: Sizes, prices: Float64Array) -> Network:
     k = len(prices) - 1
     counts = np.bincount(labels, minlength=k)
-    quotas = np.minimum(np.maximum(counts, sizes.smallest), sizes.largest)
-    quotas[prices[:k] > prices[k]] = sizes.largest
-    quotas[prices[:k] < prices[k]] = sizes.smallest
+    smallest, largest = (np.full(k, size, np.int64) for size in sizes)
+    quotas = np.minimum(np.maximum(counts, smallest), largest)
+    np.copyto(quotas, largest, where=prices[:k] > prices[k])
+    np.copyto(quotas, smallest, where=prices[:k] < prices[k])
     excess = np.append(counts - quotas, quotas.sum() - len(labels))
     nodes = (k // DOUBLE_LANES + 1) * DOUBLE_LANES
     padded = np.zeros(nodes)
     padded[: k + 1] = prices
     search, path = np.zeros((4, nodes)), np.zeros((2, nodes), np.int64)
-    return Network(padded, quotas, excess, *sizes, search, path)
+    return Network(padded, quotas, excess, smallest, largest, search, path)
 
 
 def _price_bounds(prices: Float64Array, slots: int) -> tuple[Float32Array, Float64Array]:

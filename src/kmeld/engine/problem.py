@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from kmeld.arrays import LARGEST_VALUE, Float64Array, Int32Array, Int64Array, Labels, Matrix
+from kmeld.arrays import LARGEST_VALUE, Float64Array, Int32Array, Labels, Matrix
+from kmeld.engine.columns import Columns
 from kmeld.engine.distances import label
 from kmeld.engine.fitting import Fit, Fitter, checked_start, one_cluster_cost
 from kmeld.engine.intake import NO_FLOATS
+from kmeld.engine.limits import fill_up, for_counted_rows
 from kmeld.engine.lloyd import Progress, lloyd
 from kmeld.engine.merging import Arranged, by_content, repeats_often
 from kmeld.engine.numbering import by_falling_weight
@@ -48,13 +50,16 @@ class Problem:
 
     def __init__(self, matrix: Matrix, settings: Settings, weights: Float64Array | None = None):
         self.settings = settings
-        self._all = RowSet.of(matrix, settings.metric, settings.n_threads)
+        given = RowSet.of(matrix, settings.metric, settings.n_threads)
+        self._columns = Columns.in_use(given, settings)
+        self._all = self._columns.rows()
         self._weights = NO_FLOATS if weights is None else checked_weights(weights, len(self._all))
         counted = self._weights > 0 if self._weights.size else None
         if (blank := self._all.blank()) is not None:
             counted = ~blank if counted is None else counted & ~blank
         self._counted = None if counted is None or counted.all() else np.flatnonzero(counted)
         self._blank_cost = 0.0
+        self._screens: dict[tuple[int, int], int] = {}
         self._image: tuple[Arranged, int, RowSet] | None = None
         if blank is not None:
             self._blank_cost = float(self._all.weighted(self._weights).weights[blank].sum())
@@ -79,38 +84,39 @@ class Problem:
         settings = self.settings
         self._check_k(k)
         if settings.has_given_start:
-            start, arranged = checked_start(self._all, settings.init, k), self._for_given_start
-            fit = Fitter(self._drawn(arranged, k), settings, progress).from_start(start)
-            return self._solution(fit, arranged)
-        if (columns := self._few_columns_in_use()) is not None:
-            return self._solve_on(columns, k, progress)
+            start, arranged = self._checked(settings.init, k), self._for_given_start
+            return self._solution(self._fitter(arranged, k, progress).from_start(start), arranged)
         if len(self._by_content.rows) <= k and not settings.limits_sizes:
             return self._each_row_alone(k)
-        fitter = Fitter(self._drawn(self._by_content, k), settings, progress)
+        fitter = self._fitter(self._by_content, k, progress)
         fit = fitter.best_of_starts(k) if settings.is_textbook else fitter.searched(k)
         return self._solution(fit, self._by_content)
 
     def improve(self, centers: Float64Array, progress: Progress | None = None) -> Solution:
         """The search, from these centres."""
-        start = checked_start(self._all, centers, len(centers))
-        fitter = Fitter(self._drawn(self._by_content, len(start)), self.settings, progress)
-        return self._solution(fitter.improved(start), self._by_content)
+        fitter = self._fitter(self._by_content, len(centers), progress)
+        fit = fitter.improved(self._checked(centers, len(centers)))
+        return self._solution(fit, self._by_content)
 
     def start(self, k: int, kind: StartKind, seed: int) -> Float64Array:
         """The centres that a fit with this `init`, this seed and `n_init=1` starts from."""
         self._check_k(k)
         fitter = Fitter(self._drawn(self._by_content, k), replace(self.settings, seed=seed))
-        return fitter.starts(k, 1, kind)[0]  # type: ignore[no-any-return]
+        return self._columns.widened(fitter.starts(k, 1, kind)[0])
 
     def steps(self, start: Float64Array) -> Iterator[Step]:
         """Lloyd's iteration from some centres, a step at a time. They keep their numbers."""
-        rows, places = self._drawn(self._for_given_start, len(start)), self._for_given_start.places
-        run = new_run(rows, checked_start(rows, start, len(start)), self.settings)
+        fitter, places = (
+            self._fitter(self._for_given_start, len(start)),
+            self._for_given_start.places,
+        )
+        run = new_run(fitter.rows, self._checked(start, len(start)), fitter.settings)
         labels = np.full(len(self._all), -1, np.int32)
-        for advance in lloyd(run, Fitter(rows, self.settings).stop, stride=1):
+        for advance in lloyd(run, fitter.stop, stride=1):
             centers, cost = run.centers.copy(), run.cost() + self._blank_cost
             before, labels = labels, self._all_labels(run.labels.copy(), centers, places)
             moved = int(np.count_nonzero(labels != before))  # The run counts repeats as one.
+            centers = self._columns.widened(centers)
             yield Step(advance.steps, moved, cost, centers, labels, advance.converged)
 
     @cached_property
@@ -140,8 +146,10 @@ class Problem:
 
     def _drawn(self, arranged: Arranged, k: int) -> RowSet:
         """Only the latest image is kept, since each is about as large as the data."""
-        kind = FINE if self.settings.limits_sizes else choose_screen(arranged.rows, k)
-        image = self._image
+        if (shape := (len(arranged.rows), k)) not in self._screens:
+            is_limited = self.settings.limits_sizes
+            self._screens[shape] = FINE if is_limited else choose_screen(arranged.rows, k)
+        kind, image = self._screens[shape], self._image
         if image is None or image[0] is not arranged or image[1] != kind:
             image = self._image = None
             image = self._image = arranged, kind, arranged.rows.drawn(kind)
@@ -151,23 +159,19 @@ class Problem:
         check_count("The number of clusters", k)
         if k > len(self._all):
             raise InputError(f"{len(self._all)} rows cannot make {k} clusters. Ask for fewer.")
-        check_limits(len(self._fitted), k, self.settings)
 
-    def _few_columns_in_use(self) -> Int64Array | None:
-        """Hashed features leave most columns empty, and centres are dense, so those are costly."""
-        rows = self._all
-        if not rows.is_sparse or rows.metric == "pearson" or callable(self.settings.init):
-            return None
-        columns = np.flatnonzero(np.bincount(rows.matrix.indices))
-        return columns if 0 < len(columns) < rows.width / 2 else None
+    def _fitter(self, arranged: Arranged, k: int, progress: Progress | None = None) -> Fitter:
+        settings = self.settings
+        if settings.limits_sizes:
+            check_limits(len(self._all), k, settings)
+            settings = for_counted_rows(settings, len(self._fitted), k)
+        if self._columns.kept is not None:  # `tol` is relative to a mean over all the columns.
+            share = self._all.width / self._columns.given.width
+            settings = replace(settings, tol=settings.tol * share)
+        return Fitter(self._drawn(arranged, k), settings, progress)
 
-    def _solve_on(self, columns: Int64Array, k: int, progress: Progress | None) -> Solution:
-        settings = replace(self.settings, tol=self.settings.tol * len(columns) / self._all.width)
-        weights = self._weights if self._weights.size else None
-        found = Problem(self._all.matrix[:, columns], settings, weights).solve(k, progress)
-        centers = np.zeros((k, self._all.width))
-        centers[:, columns] = found.centers
-        return replace(found, centers=centers)
+    def _checked(self, start: object, k: int) -> Float64Array:
+        return self._columns.narrowed(checked_start(self._columns.given, start, k))
 
     def _each_row_alone(self, k: int) -> Solution:
         rows, places = self._distinct
@@ -177,16 +181,15 @@ class Problem:
         order = by_falling_weight(rows.weights, points)
         centers = points[order[np.minimum(np.arange(k), len(rows) - 1)]]
         labels = self._all_labels(np.argsort(order).astype(np.int32), centers, places)
+        centers = self._columns.widened(centers)
         return Solution(centers, labels, self._blank_cost, 1, True, k - len(rows))
 
     def _solution(self, fit: Fit, arranged: Arranged) -> Solution:
         run = fit.run
         labels = self._all_labels(run.labels, run.centers, arranged.places)
-        cost, n_empty = (
-            run.cost() + self._blank_cost,
-            run.weights.tolist().count(0.0),
-        )
-        return Solution(run.centers, labels, cost, fit.last.steps, fit.converged, n_empty)
+        cost, n_empty = run.cost() + self._blank_cost, run.weights.tolist().count(0.0)
+        centers = self._columns.widened(run.centers)
+        return Solution(centers, labels, cost, fit.last.steps, fit.converged, n_empty)
 
     def _all_labels(
         self, labels: Labels, centers: Float64Array, places: Int32Array | None
@@ -197,6 +200,8 @@ class Problem:
             return labels
         everyone = label(self._all, centers)
         everyone[self._counted] = labels
+        if self.settings.limits_sizes:
+            fill_up(self._all, centers, everyone, self._counted, self.settings)
         return everyone
 
 

@@ -4,13 +4,16 @@ Budgets count work, never time, so that a result can be repeated.
 """
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from kmeld.arrays import Float64Array
 from kmeld.engine.breathing import breathe, live_centers
+from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.lloyd import Progress, Stop, iterate
+from kmeld.engine.market import Sizes
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
 from kmeld.engine.runs import new_run
@@ -23,6 +26,7 @@ LARGEST_K = 4096
 _WORK = 3e8  # of the steps' work, counting one step for each breath
 _SMALL_STEP = 3e6  # where a step is less work than this, every trial converges and is polished
 _PRICING = 1500  # the work for each row of keeping to size limits
+_REPACKING = 300  # and for each value of the centres, which such a step copies and lays out anew
 _MORE = {"fast": 1, "balanced": 1, "best": 10}
 
 
@@ -44,10 +48,11 @@ def search(
     if settings.effort == "fast" or not 1 < k <= LARGEST_K:
         return start
     size = max(16_000, 100 * k) * (3 if settings.effort == "best" else 1)
-    unlimited = replace(settings, size_min=None, size_max=None)
     sample = sample_rows(rows, size, random)
-    found = _breathe_often(sample, start, unlimited, random, progress)
-    return _best_within_limits(rows, found, settings, random) if settings.limits_sizes else found
+    found = _breathe_often(sample, start, settings.without_limits(), random, progress)
+    if not settings.limits_sizes:
+        return found
+    return _best_within_limits(rows, found, size, settings, random)
 
 
 def can_polish(rows: RowSet, settings: Settings) -> bool:
@@ -127,24 +132,59 @@ def _breathe_often(
     return best
 
 
+class _Trial(NamedTuple):
+    cost: float
+    centers: Float64Array
+    stake: float  # in the metric's costs
+
+
+def _tried(rows: RowSet, start: Float64Array, settings: Settings) -> _Trial:
+    run = new_run(rows, start, settings)
+    iterate(run, Stop(max_steps=1))
+    stake = at_stake(run)
+    iterate(run, Stop(min_gain=1e-5 * stake))
+    return _Trial(run.cost(), run.centers, rows.metric_cost(stake))
+
+
 def _best_within_limits(
-    rows: RowSet, found: Float64Array, settings: Settings, random: np.random.Generator
+    rows: RowSet, found: Float64Array, size: int, settings: Settings, random: np.random.Generator
 ) -> Float64Array:
+    """From the best centres without limits. Rivals are sought on about `size` rows."""
+    free = _tried(rows, found, settings.without_limits())
+    best = _tried(rows, free.centers, settings)
+    # Rivals can win back no more than the limits have cost.
+    enough = free.cost + 3e-4 * free.stake / _MORE[settings.effort] ** 2
+    if best.cost <= enough:
+        return best.centers
+    if len(rows) <= 1.5 * size:
+        return _outdone(rows, best, enough, settings, random).centers
+    # Sizes count rows, so all must be as likely to be drawn.
+    drawn = np.arange(size) * len(rows) // size
+    sample = rows.take(drawn, rows.weights[drawn] if rows.rows.weights.size else NO_FLOATS).drawn()
+    sizes = Sizes(int(settings.size_min or 0), min(int(settings.size_max or len(rows)), len(rows)))
+    least, most = map(int, sizes.scaled(size, len(rows)))
+    scaled = replace(settings, size_min=least, size_max=most)
+    holder = _tried(sample, best.centers, scaled)
+    if (rival := _outdone(sample, holder, 0.0, scaled, random)) is holder:
+        return best.centers
+    return min(best, _tried(rows, rival.centers, settings), key=attrgetter("cost")).centers
+
+
+def _outdone(
+    rows: RowSet, best: _Trial, enough: float, settings: Settings, random: np.random.Generator
+) -> _Trial:
     """Limits leave no room for spare centres: try some starts, then move single centres."""
-    k = len(found)
-
-    def settled(start: Float64Array) -> tuple[float, Float64Array]:
-        run = new_run(rows, start, settings)
-        iterate(run, Stop(max_steps=1))
-        iterate(run, Stop(min_gain=1e-5 * at_stake(run)))
-        return run.cost(), run.centers
-
-    step_work = len(rows) * (k * (rows.depth + 6) + _PRICING) + _WORK / 16
-    count = _MORE[settings.effort] * max(1, int(_WORK / step_work))
-    starts = draw_starts(seeding_sample(rows, k, random), k, "k-means++", count, random)
-    least, best = min(map(settled, [found, *starts]), key=lambda tried: tried[0])
-    for _ in range(min(2 * (k - 1) * _MORE[settings.effort], 7 * count)):
-        start = best.copy()
-        start[random.integers(k)] = rows.points([random.integers(len(rows))])[0]
-        least, best = min((least, best), settled(start), key=lambda tried: tried[0])
+    k, more = len(best.centers), _MORE[settings.effort]
+    step_work = len(rows) * (k * (rows.depth + 6) + _PRICING) + _REPACKING * best.centers.size
+    count = more * max(1, int(_WORK / (step_work + _WORK / 16)))
+    seeds = seeding_sample(rows, k, random)
+    for turn in range(count + min(2 * (k - 1) * more, 7 * count)):
+        if turn < count:
+            start = draw_starts(seeds, k, "k-means++", 1, random)[0]
+        else:
+            start = best.centers.copy()
+            start[random.integers(k)] = rows.points([random.integers(len(rows))])[0]
+        best = min(best, _tried(rows, start, settings), key=attrgetter("cost"))
+        if best.cost <= enough:
+            break
     return best

@@ -15,11 +15,12 @@ class StagedRun(Run):
         cost, before = self.cost() if watches_gain else np.inf, self.centers.copy()
         moved = self._relabel()
         self._recenter()
-        moves = self.centers - before
-        stalled = np.square(moves).sum() <= stop.min_shift or (
+        moves = np.subtract(self.centers, before, out=before)
+        shift = np.einsum("ij,ij->", moves, moves)
+        stalled = shift <= stop.min_shift or (
             watches_gain and cost - self.cost() <= self.rows.metric_cost(stop.min_gain)
         )
-        return Advance(1, moved, not moves.any(), bool(stalled))
+        return Advance(1, moved, bool(shift == 0 and not moves.any()), bool(stalled))
 
     def _relabel(self) -> int:
         """Assign the rows and leave no cluster empty. Returns how many moved."""

@@ -35,8 +35,8 @@ class Network(NamedTuple):
     prices: Float64Array  # (nodes,)
     quotas: Int64Array  # (k,)
     excess: Int64Array  # (k + 1,) items over the quota; for the pool, quotas over the items
-    smallest: int
-    largest: int
+    smallest: Int64Array  # (k,)
+    largest: Int64Array  # (k,)
     search: Float64Array  # (4, nodes) working space
     path: Int64Array  # (2, nodes) from the far end back: each node, and the item that enters it
 
@@ -44,8 +44,8 @@ class Network(NamedTuple):
 @inline
 def _set_pool_tolls(network: Network, tolls: Float64Array, cluster: int) -> None:
     pool, quota = network.quotas.size, network.quotas[cluster]
-    tolls[cluster, pool] = 0.0 if quota < network.largest else np.inf
-    tolls[pool, cluster] = 0.0 if quota > network.smallest else np.inf
+    tolls[cluster, pool] = 0.0 if quota < network.largest[cluster] else np.inf
+    tolls[pool, cluster] = 0.0 if quota > network.smallest[cluster] else np.inf
 
 
 @routine
