@@ -141,8 +141,9 @@ def test_a_huge_k_needs_no_n_by_k_matrix():
 def test_empty_sparse_columns_change_nothing(metric):
     narrow = sparse.random_array((300, 20), density=0.4, format="csr", rng=0)
     wide = sparse.csr_array((narrow.data, narrow.indices * 999, narrow.indptr), shape=(300, 2**16))
+    narrow.resize(300, 21)  # One empty column is kept.
     one, other = (KMeans(5, metric=metric, random_state=0).fit(rows) for rows in (narrow, wide))
-    assert other.inertia_ == pytest.approx(one.inertia_, rel=0.01 * (metric == "cosine"))
+    assert other.inertia_ == pytest.approx(one.inertia_, rel=1e-12)
     assert other.inertia_ == pytest.approx(-other.score(wide))
     np.testing.assert_array_equal(other.predict(wide), other.labels_)
 
