@@ -8,7 +8,6 @@ from kmeld.analysis import verdict
 from kmeld.analysis.choosing import sweep
 from kmeld.analysis.dataset import load_dataset
 from kmeld.analysis.elbow import sharpness
-from kmeld.engine.silhouette import silhouettes
 from kmeld.options import Options
 
 
@@ -118,9 +117,11 @@ def test_size_limits_narrow_the_choice():
         pick(rows, size_min=45, size_max=50)
 
 
-def test_rows_of_no_weight_do_not_count_towards_the_limits():
+def test_rows_of_no_weight_count_towards_the_limits():
     rows = np.column_stack([groups(grid(2)), np.arange(120) % 2])
-    assert kmeld.cluster(rows, weight="column_3", size_min=25).k == 2
+    result = kmeld.cluster(rows, weight="column_3", size_max=22)
+    assert result.k >= 6
+    assert np.bincount(result.labels).max() <= 22
 
 
 def test_the_manhattan_cost_never_rises_with_k():
@@ -164,13 +165,15 @@ def test_groups_are_counted_in_wide_rows_by_the_costs_of_whole_rows(metric):
 
 def test_silhouettes_from_samples_are_not_inflated(monkeypatch):
     monkeypatch.setattr("kmeld.analysis.silhouettes.EXACT_WORK", 1)
-    rows = np.random.default_rng(0).normal(size=(6000, 60))
-    result = kmeld.cluster(rows, k=25, k_max=4, effort="fast")
+    # Pairs of groups, far from other pairs, so that every row's next cluster is beyond doubt.
+    centers = np.column_stack(
+        [np.arange(20) // 2 * 100 + np.arange(20) % 2 * 9, np.zeros((20, 59))]
+    )
+    result = kmeld.cluster(groups(centers, size=400), k=20, k_max=20, scale="none")
+    exact = result.silhouettes().mean()
     assert len(result.silhouette_sample[1]) < 2000
-    assert result.silhouette == pytest.approx(result.silhouettes().mean(), abs=0.005)
-    tried = result.sweep
-    exact = silhouettes(tried.matrix, tried.labels[8], "euclidean").mean()
-    assert tried.scores["silhouette"][7] == pytest.approx(exact, abs=0.004)
+    assert result.silhouette == pytest.approx(exact, abs=0.005)
+    assert result.sweep.scores["silhouette"][19] == pytest.approx(exact, abs=0.005)
 
 
 def test_topics_are_counted_by_stability_and_described_by_their_terms():

@@ -41,7 +41,7 @@ def sweep(dataset: Dataset, settings: Settings, progress: Progress = no_progress
     """Try k = 1, 2, 3 and so on, as far as the data seems to have groups."""
     progress(STAGE, 0, None)
     n, k_max = dataset.n_used, dataset.options.k_max
-    allowed = _allowed(_rows_that_count(dataset), settings, k_max)
+    allowed = _allowed(n, settings, k_max)
     matrix, weights = _rows_to_sweep(dataset, settings.seed)
     metric = _metric_to_sweep(matrix, settings.metric)
     plain = Settings(metric, "fast", seed=settings.seed, n_threads=settings.n_threads)
@@ -140,13 +140,6 @@ def _allowed(n: int, settings: Settings, k_max: int | None) -> range:
         f"No number of clusters of {sizes} rows adds up to {n:,} rows. Lower --size-min"
         f"{' or raise --size-max' * (least > 1)}."
     )
-
-
-def _rows_that_count(dataset: Dataset) -> int:
-    """Rows of no weight take up no room in a cluster."""
-    if dataset.weights is None or not dataset.settings.limits_sizes:
-        return dataset.n_used
-    return int(np.count_nonzero(dataset.weights))
 
 
 def _rows_to_sweep(dataset: Dataset, seed: int) -> tuple[Matrix, Float64Array | None]:

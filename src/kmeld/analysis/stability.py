@@ -41,7 +41,7 @@ def cluster_stability(sample: Sample, k: int, n: int, settings: Settings) -> Flo
 
 
 def _refit(matrix: Matrix, weights: Float64Array | None, k: int, settings: Settings) -> Labels:
-    free = Problem(matrix, replace(settings, size_min=None, size_max=None), weights)
+    free = Problem(matrix, settings.without_limits(), weights)
     found = free.solve(min(k, free.n_distinct))
     if not settings.limits_sizes:
         return found.labels

@@ -15,7 +15,6 @@ from kmeld.arrays import Float64Array
 
 OUTLINE_STEPS = 60
 MENU_COLUMNS = 16
-FEW_VALUES = 12
 
 
 class Scatter(NamedTuple):
@@ -50,8 +49,8 @@ def columns_to_draw(clustering: Clustering, traits: Traits, sample: Sample) -> l
         return list(data.features[:MENU_COLUMNS])
     best = traits.most_telling(MENU_COLUMNS)
     values = dense(data.originals[sample.rows][:, best])
-    variety = np.array([min(len(np.unique(column)) / FEW_VALUES, 1) for column in values.T])
-    merits = traits.separation[best] * variety**2
+    tied = np.array([np.unique_counts(column).counts.max() for column in values.T]) / len(values)
+    merits = traits.separation[best] * (1 - tied) ** 2
     first = int(merits.argmax())
     values = values - values.mean(axis=0)
     values /= np.maximum(np.sqrt(squared_lengths(values.T)), 1e-300)

@@ -52,6 +52,7 @@ def report_page(result: Analysis) -> str:
         has_columns=data.kind in ("table", "baskets"),
         bars=[cluster_bars(result, cluster) for cluster in range(min(result.k, MOST_CARDS))],
         ranked=_ranked(result),
+        most_ranked=RANKED_TRAITS,
         most_columns=MOST_COLUMNS,
         version=__version__,
         styles=Markup("\n".join(map(static_text, styles))),
