@@ -40,9 +40,8 @@ def own_distances(
 ) -> Float64Array:
     """Each row's distance (n,) to the centre that its label names."""
     rows = RowSet.of(matrix, metric, n_threads)
-    if len(labels) != len(rows) or not 0 <= labels.min(initial=0) <= labels.max(initial=0) < len(
-        centers
-    ):
+    is_known = 0 <= labels.min(initial=0) <= labels.max(initial=0) < len(centers)
+    if len(labels) != len(rows) or not is_known:
         raise ValueError("There must be one label for each row, and a centre for each label.")
     costs = measure(rows, _points(rows, centers), np.array(labels, np.int32))[:, 0]
     return np.sqrt(costs, out=costs) if metric == "euclidean" else costs

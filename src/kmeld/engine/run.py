@@ -176,13 +176,13 @@ class Run:
         return plan
 
 
-def _gaps_pay(n_rows: int, k: int) -> bool:
-    """At each step, measuring the gaps costs as much as k rows that no bound spares."""
-    return k > 2 and n_rows >= max(2000, 32 * k)
+def _gaps_pay(rows: RowSet, k: int) -> bool:
+    """Measuring them costs k rows a step, and wide rows are too far from their centres to gain."""
+    return k > 2 and len(rows) >= max(2000, 32 * k) and rows.width <= 100
 
 
 def _spacing(rows: RowSet, k: int, groups: int) -> Spacing:
-    if rows.is_sparse or not _gaps_pay(len(rows), k):
+    if rows.is_sparse or not _gaps_pay(rows, k):
         return _NO_SPACING
     closest, units, norms = np.zeros((3, k), np.float32)
     screen = np.empty((k, words_in(rows.rows.frame)), np.float32)
@@ -192,6 +192,8 @@ def _spacing(rows: RowSet, k: int, groups: int) -> Spacing:
 def _chunk_size(rows: RowSet, groups: int) -> int:
     """Long enough to fill tiles for each group, and short enough to share and to stay in cache."""
     size = 4096 if rows.is_sparse else min(4096, max(512, int(2**15 / rows.depth)))
+    if rows.depth > 200 and groups > 8:  # No chunk stays in cache, so fuller tiles count for more.
+        size = max(size, 2048)
     shared = len(rows) // (8 if rows.is_sparse else 16)
     size = min(size, max(shared, 8 * groups, int(8192 / (rows.depth + 6))), len(rows))
     return -(-size // WORD) * WORD

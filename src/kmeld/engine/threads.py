@@ -22,15 +22,23 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="kmeld")
 
 
+@cache
+def _cores() -> int:
+    """Within this process's affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_cores.cache_clear)
 
 
 def available_threads() -> int:
     """The cores that this process may use. joblib and Dask set OMP_NUM_THREADS in their workers."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores or 1, int(limit)) if limit.isdecimal() and int(limit) else cores or 1
+    return min(_cores(), int(limit)) if limit.isdecimal() and int(limit) else _cores()
 
 
 def threads_for(work: float, n_threads: int | None) -> int:

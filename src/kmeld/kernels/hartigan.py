@@ -55,7 +55,7 @@ def propose_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> Non
             for lane in range(min(LANES, last_slot - panel_slot)):
                 center = centers.center_at[panel_slot + lane]
                 heft = np.float32(divisors[center])
-                for place in range(count):
+                for place in range(count if centers.alive[center] else 0):
                     i = np.uint64(listed[place] - first)  # type: ignore[assignment]
                     cost = scratch.costs[place, lane] * heft
                     if cost < to_beat[i] * (heft + pulls[i]) and center != labels[i]:

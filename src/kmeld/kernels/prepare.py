@@ -137,6 +137,9 @@ def mark_firsts(
     """
     rows, clash = refer(rows), False
     for place in range(first, last):
+        ahead = min(place + 8, last - 1)
+        if heights[ahead] == heights[ahead - 1]:
+            prefetch_values(rows, order[ahead])
         level = place > 0 and heights[place] == heights[place - 1]
         out[place] = not (level and same_rows(rows, order[place], order[place - 1]))
         clash |= level and out[place]

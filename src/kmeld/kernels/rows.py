@@ -181,11 +181,18 @@ def _add_sparse(rows: Any, row: int, weight: float, sums: Float64Array) -> None:
 def _same_dense(rows: Any, row: int, other: int) -> bool:
     start, shift, factor = locate(rows, row)
     other_start, other_shift, other_factor = locate(rows, other)
-    differences = 0
-    for j in range(rows.frame.origin.size):
+    width, gaps = rows.frame.origin.size, doubles(0.0)
+    whole = width & -DOUBLE_LANES
+    for j in range(0, whole, DOUBLE_LANES):
+        values = (values_at(rows, start + j) - shift) * factor
+        gaps = gaps + absolute(
+            values - (values_at(rows, other_start + j) - other_shift) * other_factor
+        )
+    differences = total(gaps)
+    for j in range(whole, width):
         value = (value_at(rows, start + j) - shift) * factor
-        differences += value != (value_at(rows, other_start + j) - other_shift) * other_factor
-    return differences == 0
+        differences += abs(value - (value_at(rows, other_start + j) - other_shift) * other_factor)
+    return differences == 0  # type: ignore[no-any-return]
 
 
 def _same_sparse(rows: Any, row: int, other: int) -> bool:

@@ -94,6 +94,4 @@ def _scan_sparse(
 
 
 scan = by_layout(_scan_dense, _scan_sparse)
-
-
 """Leaves in a ranking: two least costs in `least` and `others`, and the row's norm in `most`."""
