@@ -20,8 +20,9 @@ from kmeld.arrays import Float64Array, FloatArray, Labels, Matrix
 from kmeld.engine.blocks import dask_arrays
 from kmeld.engine.distances import all_distances, nearest, own_distances
 from kmeld.engine.online import Digest, absorb
-from kmeld.engine.problem import Problem, checked_weights
+from kmeld.engine.problem import Problem
 from kmeld.engine.settings import Algorithm, Effort, MetricName, Settings, check_count
+from kmeld.engine.weights import checked_weights
 from kmeld.errors import InputError
 
 

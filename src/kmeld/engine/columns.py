@@ -25,8 +25,9 @@ class Columns(NamedTuple):
             return Columns(None, rows)
         used = np.zeros(rows.width, np.bool_)
         used[rows.matrix.indices] = True
-        if np.shape(settings.init)[1:] == used.shape:  # So that its ties fall as they would have.
-            used |= np.any(settings.init, axis=0)
+        start = np.asarray(settings.init)
+        if start.shape[1:] == used.shape:  # So that a given start's ties fall as they would have.
+            used |= (start != 0).any(axis=0)
         if np.count_nonzero(used) >= rows.width / 2:
             return Columns(None, rows)
         return Columns(np.append(np.flatnonzero(used), used.argmin()), rows)

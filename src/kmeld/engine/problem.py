@@ -10,7 +10,6 @@ from kmeld.arrays import LARGEST_VALUE, Float64Array, Int32Array, Labels, Matrix
 from kmeld.engine.columns import Columns
 from kmeld.engine.distances import label
 from kmeld.engine.fitting import Fit, Fitter, checked_start, one_cluster_cost
-from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.limits import fill_up, for_counted_rows
 from kmeld.engine.lloyd import Progress, lloyd
 from kmeld.engine.merging import Arranged, by_content, repeats_often
@@ -19,6 +18,7 @@ from kmeld.engine.rowset import RowSet
 from kmeld.engine.runs import check_limits, new_run
 from kmeld.engine.screens import choose_screen
 from kmeld.engine.settings import Settings, StartKind, check_count
+from kmeld.engine.weights import Counted, checked_weights
 from kmeld.errors import InputError
 from kmeld.kernels.rows import FINE
 
@@ -53,17 +53,11 @@ class Problem:
         given = RowSet.of(matrix, settings.metric, settings.n_threads)
         self._columns = Columns.in_use(given, settings)
         self._all = self._columns.rows()
-        self._weights = NO_FLOATS if weights is None else checked_weights(weights, len(self._all))
-        counted = self._weights > 0 if self._weights.size else None
-        if (blank := self._all.blank()) is not None:
-            counted = ~blank if counted is None else counted & ~blank
-        self._counted = None if counted is None or counted.all() else np.flatnonzero(counted)
-        self._blank_cost = 0.0
+        weights = None if weights is None else checked_weights(weights, len(given))
+        self._fitted, self._counted, self._blank_cost = Counted.among(self._all, weights)
         self._screens: dict[tuple[int, int], int] = {}
         self._image: tuple[Arranged, int, RowSet] | None = None
-        if blank is not None:
-            self._blank_cost = float(self._all.weighted(self._weights).weights[blank].sum())
-        if not len(self._all) or (self._counted is not None and not self._counted.size):
+        if not len(self._fitted):
             raise InputError("There is nothing to cluster: every row is empty, zero or constant.")
 
     @property
@@ -118,13 +112,6 @@ class Problem:
             moved = int(np.count_nonzero(labels != before))  # The run counts repeats as one.
             centers = self._columns.widened(centers)
             yield Step(advance.steps, moved, cost, centers, labels, advance.converged)
-
-    @cached_property
-    def _fitted(self) -> RowSet:
-        if self._counted is None:
-            return self._all.weighted(self._weights)
-        weights = self._weights[self._counted] if self._weights.size else NO_FLOATS
-        return self._all.take(self._counted, weights)
 
     @cached_property
     def _distinct(self) -> Arranged:
@@ -203,20 +190,3 @@ class Problem:
         if self.settings.limits_sizes:
             fill_up(self._all, centers, everyone, self._counted, self.settings)
         return everyone
-
-
-def checked_weights(weights: object, n_rows: int) -> Float64Array:
-    checked = np.array(weights, dtype=np.float64)
-    if checked.ndim == 0:
-        checked = np.full(n_rows, checked)
-    if checked.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {checked.shape}, but there are {n_rows} rows.")
-    unfit = np.flatnonzero(~((checked >= 0) & (checked < np.inf)))
-    if unfit.size:
-        raise InputError(
-            f"Row {unfit[0]} (counting from 0) has weight {checked[unfit[0]]:g}. "
-            "Weights must be finite and not negative."
-        )
-    if not checked.any():
-        raise InputError("All weights are zero. At least one must be above zero.")
-    return checked

@@ -17,9 +17,10 @@ from kmeld.engine.blocks.tasks import Block
 from kmeld.engine.blocks.workers import WorkerShelf
 from kmeld.engine.fitting import checked_start
 from kmeld.engine.lloyd import Progress
-from kmeld.engine.problem import Problem, checked_weights
+from kmeld.engine.problem import Problem
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.settings import Settings
+from kmeld.engine.weights import checked_weights
 from kmeld.errors import InputError
 
 _SAMPLED_CELLS = 20_000_000

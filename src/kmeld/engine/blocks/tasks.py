@@ -7,11 +7,11 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float64Array, Int64Array, Matrix
 from kmeld.engine.distances import measure
-from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
 from kmeld.engine.screens import choose_screen
 from kmeld.engine.settings import Settings
+from kmeld.engine.weights import Counted
 
 _CELLS_AT_ONCE = 1 << 20
 
@@ -27,14 +27,10 @@ class Block(NamedTuple):
         if not matrix.shape[0]:
             return cls(None, 0.0)
         rows = RowSet.of(matrix, settings.metric, settings.n_threads)
-        rows = rows.weighted(NO_FLOATS if weights is None else np.array(weights, np.float64))
-        counted, blank_cost = rows.weights > 0, 0.0
-        if (blank := rows.blank()) is not None:
-            counted, blank_cost = counted & ~blank, float(rows.weights[blank].sum())
-        if not counted.any():
+        weights = None if weights is None else np.array(weights, np.float64)
+        rows, _, blank_cost = Counted.among(rows, weights)
+        if not len(rows):
             return cls(None, blank_cost)
-        if not counted.all():
-            rows = rows.take(np.flatnonzero(counted), rows.weights[counted])
         return cls(rows.drawn(choose_screen(rows, k)), blank_cost)
 
 
