@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float64Array, Int32Array, Int64Array, Labels
-from kmeld.kernels.compiler import index, inline, kernel, routine
+from kmeld.kernels.compiler import index, inline, kernel, routine, typed_once
 from kmeld.kernels.machine import lowest_bit, prefetch
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import DenseRows, SparseRows, locate, value_at, values_at, weight_of
 from kmeld.kernels.selection import EVEN, middle_values
 from kmeld.kernels.vectors import (
@@ -149,11 +150,12 @@ def _block_medians(
         point[j], reach[j] = (lower + upper) / 2, max(2 * shift, narrowing * reach[j])
 
 
-@kernel
+@typed_once
 def dense_medians(
     rows: DenseRows, clusters: Clusters, space: Workspace, first: int, last: int
 ) -> None:
     """A task is a cluster and a vector of columns. Needs room for a cluster's rows, and 256."""
+    rows, space = refer(rows), refer(space)
     blocks = -(-clusters.points.shape[1] // DOUBLE_LANES)
     for task in range(first, last):
         cluster, block = divmod(task, blocks)
@@ -205,11 +207,12 @@ def _sparse_medians(
             start = ends[j]
 
 
-@kernel
+@typed_once
 def sparse_medians(
     rows: SparseRows, clusters: Clusters, space: Workspace, first: int, last: int
 ) -> None:
     """A task is a cluster. Needs room for its values, and one more for each column."""
+    rows, space = refer(rows), refer(space)
     for cluster in range(first, last):
         members = clusters.members[clusters.starts[cluster] : clusters.ends[cluster]]
         _sparse_medians(rows, members, clusters.points[cluster], space)

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
-from kmeld.kernels.compiler import LANES, index, inline, instruction, kernel
+from kmeld.kernels.compiler import LANES, index, inline, instruction, typed_once
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.panels import Centers
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import SCREEN_LIMIT, Rows, exact_cost, weight_of
 from kmeld.kernels.scan import PADDING
 from kmeld.kernels.screen import panel_costs
@@ -188,7 +189,7 @@ def _note_slack(
     slack[TO_OTHERS] = least_lane(where_named(choices, choice, second_gaps, first_gaps))
 
 
-@kernel
+@typed_once
 def take_offers(
     rows: Rows,
     offers: Offers,
@@ -203,6 +204,7 @@ def take_offers(
 
     An item of a would pay more in b by at least the lesser of gaps[a, b] and gaps[a, a].
     """
+    rows, offers, changes = refer(rows), refer(offers), refer(changes)
     while first < last:
         size = 0
         while first < last and size < listed.size - PADDING:

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float64Array, Int64Array, Labels
-from kmeld.kernels.compiler import index, inline, kernel, routine
+from kmeld.kernels.compiler import index, inline, routine, typed_once
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.offers import Offers, least_lane, weighted_cost
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows
 from kmeld.kernels.state import State, chunk_span
 from kmeld.kernels.transfers import Lists, Transfers, cheapest, transfer
@@ -125,7 +126,7 @@ def _move_along(
     return has_room
 
 
-@kernel
+@typed_once
 def repair(
     rows: Rows, offers: Offers, lists: Lists, transfers: Transfers, network: Network, paths: int
 ) -> bool:
@@ -133,6 +134,8 @@ def repair(
 
     Returns False if there is no path, which limits that can be met rule out.
     """
+    rows, offers, lists = refer(rows), refer(offers), refer(lists)
+    transfers, network = refer(transfers), refer(network)
     excess = network.excess
     for cluster in range(network.quotas.size):
         _set_pool_tolls(network, transfers.tolls, cluster)
@@ -154,12 +157,13 @@ def repair(
     return True
 
 
-@kernel
+@typed_once
 def adopt_labels(rows: Rows, state: State, labels: Labels) -> int:
     """Give a run new labels and list the moves, unless they cost as much as those that it has.
 
     So a run never wanders among assignments that are equally good. Returns the rows moved.
     """
+    rows, state = refer(rows), refer(state)
     old, moves = state.bounds.labels, state.moves
     gain, magnitude, moved = 0.0, 0.0, 0
     for row in range(labels.size if old[0] >= 0 else 0):

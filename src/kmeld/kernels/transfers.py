@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Int64Array
-from kmeld.kernels.compiler import LANES, index, inline, kernel, routine
+from kmeld.kernels.compiler import LANES, index, inline, routine, typed_once
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.offers import (
     RADIUS,
@@ -22,6 +22,7 @@ from kmeld.kernels.offers import (
     weighted_cost,
     where_named,
 )
+from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows
 from kmeld.kernels.vectors import bits_not_above, floats, load
 
@@ -59,8 +60,9 @@ def _append(offers: Offers, lists: Lists, item: int) -> None:
     lists.ends[cluster] += 1
 
 
-@kernel
+@typed_once
 def fill_lists(offers: Offers, lists: Lists) -> None:
+    offers, lists = refer(offers), refer(lists)
     for item in range(offers.labels.size):
         _append(offers, lists, item)
 
