@@ -239,3 +239,11 @@ def test_rivals_from_a_sample_are_judged_on_all_the_rows():
     drawn, random = RowSet.of(rows, "euclidean").drawn(), np.random.default_rng(0)
     centers = search._best_within_limits(drawn, groups, 250, Settings(size_max=600), random)
     np.testing.assert_allclose(np.sort(centers[:, 0]), [0, 0, 90], atol=1)
+
+
+def test_a_far_start_is_forgotten_where_the_cost_is_not_measured(monkeypatch):
+    monkeypatch.setattr("kmeld.engine.limits.WORK_PER_THREAD", 0)
+    rows = np.random.default_rng(0).normal(size=(900, 3))
+    run = run_of(rows, np.vstack([rows[:5], [1e30] * 3]), metric="euclidean", size_min=140)
+    assert iterate(run, Stop()).converged
+    assert_no_cycle_of_moves_helps(reference.costs(rows, run.centers), run.labels, 140, 900)

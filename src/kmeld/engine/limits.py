@@ -9,11 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from kmeld.arrays import Float64Array, Int64Array, Labels
+from kmeld.engine.distances import measure
 from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.market import Market, Sizes
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.settings import Settings
 from kmeld.engine.staged import StagedRun
+from kmeld.engine.threads import WORK_PER_THREAD
 from kmeld.kernels import steps
 from kmeld.kernels.prices import adopt_labels
 from kmeld.kernels.rows import FINE
@@ -31,8 +33,7 @@ class LimitedRun(StagedRun):
         self._prices = np.zeros(len(start) + 1)
 
     def assign(self) -> int:
-        # Prices left by a centre that was far off would swamp the digits of today's costs.
-        if self._prices.any() and np.ptp(self._prices) > 1e3 * self.cost():
+        if self._prices_swamp_costs():
             self._prices[:] = 0.0
         self._prices = _settle(self._market, self.centers, self._prices)
         moved = adopt_labels(self.rows.rows, self.state, self._market.labels)
@@ -47,6 +48,18 @@ class LimitedRun(StagedRun):
 
     def _relabel(self) -> int:
         return self.assign()
+
+    def _prices_swamp_costs(self) -> bool:
+        """Those left by a centre that was far off would leave no digits for today's costs."""
+        if not (level := np.ptp(self._prices) / 1e3):
+            return False
+        if self._cost is None and self.rows.pass_work > WORK_PER_THREAD:
+            # A few rows nearly always cost more, which spares a pass.
+            few = np.arange(0, len(self.rows), 1 + len(self.rows) // 64)
+            costs = measure(self.rows.take(few, NO_FLOATS), self.centers, self.labels[few])
+            if level <= (costs[:, 0] * self.rows.weights[few]).sum():
+                return False
+        return bool(level > self.cost())
 
 
 def for_counted_rows(settings: Settings, n_rows: int, k: int) -> Settings:

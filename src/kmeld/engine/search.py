@@ -175,7 +175,8 @@ def _outdone(
 ) -> _Trial:
     """Limits leave no room for spare centres: try some starts, then move single centres."""
     k, more = len(best.centers), _MORE[settings.effort]
-    step_work = len(rows) * (k * (rows.depth + 6) + _PRICING) + _REPACKING * best.centers.size
+    step_work = len(rows) * (k * (rows.depth + 6) + _PRICING)
+    step_work += rows.pass_work + _REPACKING * best.centers.size  # Each step measures the cost.
     count = more * max(1, int(_WORK / (step_work + _WORK / 16)))
     seeds = seeding_sample(rows, k, random)
     for turn in range(count + min(2 * (k - 1) * more, 7 * count)):
