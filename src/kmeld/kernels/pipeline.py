@@ -14,6 +14,9 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.targetconfig import ConfigStack
 
+_UNUSED = {"InlineClosureLikes", "InlineInlinables", "InlineOverloads", "NopythonRewrites"}
+"""Passes for closures, array expressions and Numba's own inlining, which kernels do not use."""
+
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
@@ -52,7 +55,10 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
         # A part is compiled again for each set of options that its callers show it.
         shown = ConfigStack().top()
         shown.forceinline, shown.no_cpython_wrapper = False, True
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [step for step in pipeline.passes if step[0].__name__ not in _UNUSED]
+        pipeline.finalize()
+        return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
         state = self.state
