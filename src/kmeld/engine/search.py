@@ -73,7 +73,7 @@ def at_stake(run: Run) -> float:
 
 def _budget(run: Run, k: int, settings: Settings) -> _Budget:
     affordable = int(_WORK / (run.step_work + 1e6))
-    least = 20 if run.step_work < 1e8 else 10 if run.step_work < 1e9 else 6
+    least = 30 if run.step_work < 1e8 else 10 if run.step_work < 1e9 else 6
     more = _MORE[settings.effort]
     breaths = more * max(least, min(16 * k + 16, affordable))
     return _Budget(breaths, more * (4 + k * k), run.step_work < _SMALL_STEP * more)
