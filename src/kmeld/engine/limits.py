@@ -62,6 +62,10 @@ class LimitedRun(StagedRun):
         return bool(level > self.cost())
 
 
+def allowed_sizes(settings: Settings, n_rows: int) -> Sizes:
+    return Sizes(int(settings.size_min or 0), min(int(settings.size_max or n_rows), n_rows))
+
+
 def for_counted_rows(settings: Settings, n_rows: int, k: int) -> Settings:
     """Where the rows that pull on a centre are too few for `size_min`, others make up the rest."""
     if k * (settings.size_min or 0) <= n_rows:
@@ -73,12 +77,12 @@ def fill_up(
     rows: RowSet, points: Float64Array, labels: Labels, counted: Int64Array, settings: Settings
 ) -> None:
     """Move the rows that were left out of a fit, at least unweighted cost, until the sizes fit."""
-    k, least, most = len(points), settings.size_min or 0, settings.size_max or len(rows)
+    k, (least, most) = len(points), allowed_sizes(settings, len(rows))
     counts, taken = np.bincount(labels, minlength=k), np.bincount(labels[counted], minlength=k)
     if least <= counts.min() and counts.max() <= most:
         return
     others = np.delete(np.arange(len(rows)), counted)
-    sizes = Sizes(np.maximum(least - taken, 0), min(most, len(rows)) - taken)
+    sizes = Sizes(np.maximum(least - taken, 0), most - taken)
     market = Market(rows.take(others, NO_FLOATS).drawn(FINE), sizes, labels[others], stride=1)
     _settle(market, points, np.zeros(k + 1))
     labels[others] = market.labels

@@ -1,7 +1,7 @@
 """The kind of run that the settings call for."""
 
 from kmeld.arrays import Float64Array
-from kmeld.engine.limits import LimitedRun
+from kmeld.engine.limits import LimitedRun, allowed_sizes
 from kmeld.engine.market import Sizes
 from kmeld.engine.medians import MedianRun
 from kmeld.engine.rowset import RowSet
@@ -20,8 +20,8 @@ def new_run(rows: RowSet, start: Float64Array, settings: Settings) -> Run:
     if not settings.limits_sizes:
         return (MedianRun if takes_medians else Run)(rows, start)
     check_limits(n_rows, k, settings)
-    smallest = max(int(settings.size_min or 0), int(n_rows >= k))
-    sizes = Sizes(smallest, min(int(settings.size_max or n_rows), n_rows))
+    least, most = allowed_sizes(settings, n_rows)
+    sizes = Sizes(least or int(n_rows >= k), most)
     return (LimitedMedianRun if takes_medians else LimitedRun)(rows, start, sizes)
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from kmeld.arrays import Float64Array
 from kmeld.engine.breathing import breathe, live_centers
 from kmeld.engine.intake import NO_FLOATS
+from kmeld.engine.limits import allowed_sizes
 from kmeld.engine.lloyd import Progress, Stop, iterate
-from kmeld.engine.market import Sizes
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.run import Run
 from kmeld.engine.runs import new_run
@@ -161,8 +161,7 @@ def _best_within_limits(
     # Sizes count rows, so all must be as likely to be drawn.
     drawn = np.arange(size) * len(rows) // size
     sample = rows.take(drawn, rows.weights[drawn] if rows.rows.weights.size else NO_FLOATS).drawn()
-    sizes = Sizes(int(settings.size_min or 0), min(int(settings.size_max or len(rows)), len(rows)))
-    least, most = map(int, sizes.scaled(size, len(rows)))
+    least, most = map(int, allowed_sizes(settings, len(rows)).scaled(size, len(rows)))
     scaled = replace(settings, size_min=least, size_max=most)
     holder = _tried(sample, best.centers, scaled)
     if (rival := _outdone(sample, holder, 0.0, scaled, random)) is holder:

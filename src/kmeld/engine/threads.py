@@ -64,8 +64,6 @@ def over_spans(
     task: Callable[[int, int], Outcome], count: int, work: float, n_threads: int | None
 ) -> list[Outcome]:
     """Call task(first, last) on spans that cover range(count). Outcomes come in any order."""
-    if work < WORK_PER_THREAD:
-        return [task(0, count)]
     threads = threads_for(work, n_threads)
     spans = min(count, max(1 if threads == 1 else 4 * threads, int(work / WORK_PER_CALL)))
     if spans <= 1:
