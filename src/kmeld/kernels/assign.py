@@ -1,60 +1,17 @@
 """Give each row its nearest centre: filter by bounds, rank on the screen, settle ties exactly."""
 
-from typing import Any
-
 import numpy as np
 
-from kmeld.kernels.bounds import ROUND_DOWN, ROUND_UP, loosen, raise_by_gaps
+from kmeld.kernels.bounds import loosen, raise_by_gaps
 from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.panels import Centers, group_slots
-from kmeld.kernels.rows import FAR, Frame, Rows, exact_cost, prefetch_values
+from kmeld.kernels.rows import Rows, prefetch_values
 from kmeld.kernels.screen import rank
+from kmeld.kernels.settle import settle
 from kmeld.kernels.state import Scratch, State, chunk_span
 from kmeld.kernels.tiles import copy_across, gather, tile_range, tile_rows
 from kmeld.kernels.vectors import TILE, bits_not_above, load
-
-
-@inline
-def screen_distance(frame: Frame, cost: float) -> Any:
-    return (cost if frame.manhattan else np.sqrt(cost)) * frame.scale
-
-
-@inline
-def nearest_exactly(rows: Rows, centers: Centers, group: int, row: int) -> tuple[int, Any, Any]:
-    """A group's nearest centre, the lowest of equals, with its cost and the next one's."""
-    nearest, best, second = centers.slot_of.size, np.inf, np.inf
-    first, last = group_slots(centers, group)
-    for slot in range(first, last):
-        center = centers.center_at[slot]
-        if centers.alive[center]:
-            cost = exact_cost(rows, row, centers.points[center], 1.0, centers.point_norms[center])
-            second = min(second, max(cost, best))
-            if cost < best or (cost == best and center < nearest):
-                nearest, best = center, cost
-    return nearest, best, second
-
-
-@routine
-def _settle(rows: Rows, state: State, chunk: int, row: int, leading: Any) -> None:
-    """Decide a row that the screen could not, among the groups that are still in reach."""
-    bounds, frame = state.bounds, rows.frame
-    i = row - chunk * bounds.upper.shape[1]
-    lower = bounds.lower[chunk]
-    lower[state.centers.group_of[bounds.labels[row]], i] = leading
-    farthest = FAR if frame.manhattan else np.sqrt(FAR)
-    winner, best, runner_up = state.centers.slot_of.size, np.inf, np.inf
-    for group in range(lower.shape[0]):
-        if not lower[group, i] > bounds.upper[chunk, i]:
-            center, cost, second = nearest_exactly(rows, state.centers, group, row)
-            lower[group, i] = min(screen_distance(frame, cost), farthest) * ROUND_DOWN
-            if cost < best or (cost == best and center < winner):
-                winner, best, runner_up = center, cost, second
-    bounds.labels[row] = winner
-    bounds.upper[chunk, i] = screen_distance(frame, best) * ROUND_UP + 1e-30
-    others = min(screen_distance(frame, runner_up), farthest)
-    lower[state.centers.group_of[winner], i] = others * ROUND_DOWN
 
 
 @inline
@@ -137,7 +94,7 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
             _take_away(state, scratch, chunk, group, count)
     for place in range(list_overlaps(lower, upper, first, size, listed)):
         leading = scratch.leading[listed[place] - first] if groups > 1 else np.float32(0)
-        _settle(rows, state, chunk, index(listed[place]), leading)
+        settle(rows, state, chunk, index(listed[place]), leading)
 
     for i in range(size):
         spare[i] = labels[i] != before[i]

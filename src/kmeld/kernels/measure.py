@@ -3,7 +3,6 @@
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
-from kmeld.kernels.assign import nearest_exactly
 from kmeld.kernels.compiler import LANES, index, kernel, routine
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.prepare import draw_span
@@ -11,6 +10,7 @@ from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows, exact_cost, rows_from, weight_of
 from kmeld.kernels.scan import PADDING
 from kmeld.kernels.screen import panel_costs, rank
+from kmeld.kernels.settle import nearest_exactly
 from kmeld.kernels.state import Scratch
 from kmeld.kernels.vectors import floats, fma, load, root, store, total
 
@@ -29,7 +29,7 @@ def _label_chunk(
         labels[row] = found.slot[row]
     for row in range(labels.size):
         if not found.others[row] > found.most[row]:
-            labels[row] = nearest_exactly(rows, centers, group, row)[0]
+            labels[row] = nearest_exactly(rows, centers, group, row, found.most[row])[0]
     return True
 
 

@@ -94,6 +94,19 @@ def rank(
         store(out.others, first, _at_least(frame, second, second_error, distance_error))
 
 
+@inline
+def panel_floors(rows: Rows, centers: Centers, panel: int, row: int) -> Any:
+    """How far one row is at least from each centre of a panel."""
+    frame, room, numbers = rows.frame, stack_room(), (row, row, row, row, row, row, row, row)
+    sum_block(rows, numbers, centers, panel, index(1), room)
+    costs = vector_at(tile_costs(rows, numbers, centers, panel, room), 0)  # LLVM drops the rest.
+    norms, center_lengths = floats(rows.norms[row]), root(load(centers.norms, panel * LANES))
+    lengths = _distance(frame, norms)
+    closely = fma(lengths * frame.product_error, center_lengths, norms * SUM_ERROR)
+    error = _cost_error(frame, costs, norms, closely)
+    return _at_least(frame, costs, error, lengths * frame.length_error)
+
+
 @routine
 def panel_costs(
     rows: Rows,

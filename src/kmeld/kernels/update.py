@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from kmeld.arrays import Float64Array
-from kmeld.kernels.assign import screen_distance
 from kmeld.kernels.bounds import ROUND_UP
 from kmeld.kernels.compiler import index, inline, routine, typed_once
 from kmeld.kernels.lists import list_between
@@ -25,6 +24,7 @@ from kmeld.kernels.rows import (
     same_rows,
     weight_of,
 )
+from kmeld.kernels.settle import screen_distance
 from kmeld.kernels.state import CENTERED_UNIT_MEAN, MEAN, Scratch, State, Totals, chunk_span
 
 _AHEAD = 8
