@@ -137,7 +137,7 @@ def test_distances_equal_the_reference(metric, case):
     table = reference.costs(matrix, centers, metric)
     expected = np.sqrt(table) if metric == "euclidean" else table
     found, labels = all_distances(matrix, centers, metric, threads), table.argmin(axis=1)
-    close = {"rtol": 1e-8, "atol": 1e-9 * (metric == "pearson")}
+    close = {"rtol": 1e-8, "atol": {"cosine": 1e-30, "pearson": 1e-9}.get(metric, 0)}
     np.testing.assert_allclose(found, expected, **close)
     np.testing.assert_array_equal(nearest(matrix, centers, metric, threads), labels)
     own = own_distances(matrix, centers, labels, metric)

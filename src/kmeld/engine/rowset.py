@@ -23,6 +23,8 @@ from kmeld.engine.settings import MetricName
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.prepare import draw_rows
 from kmeld.kernels.rows import COARSE, FINE, DenseRows, Frame, Rows, SparseRows, words_in
+from kmeld.kernels.sketches import NOTES, sketch_rows
+from kmeld.kernels.vectors import DOUBLE_LANES
 
 Cost = TypeVar("Cost", float, Float64Array)
 _FRAME_SAMPLE = 63
@@ -71,6 +73,17 @@ class RowSet:
     @cached_property
     def weights(self) -> Float64Array:
         return self.rows.weights if self.rows.weights.size else np.ones(len(self))
+
+    @cached_property
+    def sketches(self) -> Float32Array:
+        """Of drawn dense rows, for the 8-bit screen."""
+        out = np.zeros((len(self), -(-self.width // 4) + NOTES), np.float32)
+
+        def sketch_span(first: int, last: int) -> None:
+            sketch_rows(self.rows, out, np.zeros(self.width + DOUBLE_LANES), first, last)
+
+        over_spans(sketch_span, len(self), 2 * self.pass_work, self.n_threads)
+        return out
 
     def blank(self) -> BoolArray | None:
         """The rows that have no direction, where the metric needs one and there are any."""

@@ -14,6 +14,7 @@ from kmeld.kernels import steps
 from kmeld.kernels.compiler import LANES
 from kmeld.kernels.lists import WORD
 from kmeld.kernels.rows import words_in
+from kmeld.kernels.sketches import WIDEST, Sketches
 from kmeld.kernels.state import (
     CENTERED_UNIT_MEAN,
     MEAN,
@@ -26,6 +27,7 @@ from kmeld.kernels.state import (
     Totals,
     new_scratch,
 )
+from kmeld.kernels.tiles import HAS_QUAD_PRODUCTS
 from kmeld.kernels.update import place_centers
 
 RULES = {"cosine": UNIT_MEAN, "pearson": CENTERED_UNIT_MEAN}
@@ -33,6 +35,7 @@ _NO_STARTS = Starts(
     np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0, np.int64)
 )
 _NO_SPACING = Spacing(*(np.empty((0,) * axes, np.float32) for axes in (2, 1, 2, 1, 1)))
+_NO_SKETCHES = Sketches(*(np.empty((0,) * axes, np.float32) for axes in (2, 2, 3)))
 _ONE_STEP = Stop(max_steps=1)
 
 
@@ -60,6 +63,7 @@ class Run:
             centers=centers,
             bounds=bounds,
             spacing=_spacing(rows, k, groups),
+            sketches=_sketches(rows, centers.norms.size, groups),
             moves=Moves(moved_rows, left, np.zeros(chunks, np.int64)),
             totals=Totals(
                 np.zeros((k, width)), weights, counts, held, shed, changed, divisors, shifts
@@ -187,6 +191,19 @@ def _spacing(rows: RowSet, k: int, groups: int) -> Spacing:
     closest, units, norms = np.zeros((3, k), np.float32)
     screen = np.empty((k, words_in(rows.rows.frame)), np.float32)
     return Spacing(np.empty((groups, k), np.float32), closest, screen, units, norms)
+
+
+def _sketches_pay(rows: RowSet, groups: int) -> bool:
+    return HAS_QUAD_PRODUCTS and groups >= 4 and rows.width >= 64 and len(rows) >= 4000
+
+
+def _sketches(rows: RowSet, slots: int, groups: int) -> Sketches:
+    can_sketch = not rows.is_sparse and rows.metric != "manhattan" and rows.width <= WIDEST
+    if not (can_sketch and _sketches_pay(rows, groups)):
+        return _NO_SKETCHES
+    words = rows.sketches.shape[1]
+    centers = np.zeros((slots, words), np.float32)
+    return Sketches(rows.sketches, centers, np.empty((slots // LANES, words, LANES), np.float32))
 
 
 def _chunk_size(rows: RowSet, groups: int) -> int:

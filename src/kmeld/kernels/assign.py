@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from kmeld.kernels.bounds import loosen, raise_by_gaps
+from kmeld.kernels.bounds import gap_floors, loosen, raise_bounds
 from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.rows import Rows, prefetch_values
 from kmeld.kernels.screen import rank
 from kmeld.kernels.settle import settle
+from kmeld.kernels.sketches import sketch_floors
 from kmeld.kernels.state import Scratch, State, chunk_span
 from kmeld.kernels.tiles import copy_across, gather, tile_range, tile_rows
 from kmeld.kernels.vectors import TILE, bits_not_above, load
@@ -37,7 +38,7 @@ def _take_away(state: State, scratch: Scratch, chunk: int, group: int, count: in
     labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk]
     for start in range(0, count, TILE):
         at = tile_rows(listed, start, first)
-        rivals = bits_not_above(load(found.least, start), gather(upper, at))
+        rivals = bits_not_above(load(found.least, start), gather(upper, at, 0))
         rivals &= (1 << min(TILE, count - start)) - 1
         copy_across(found.least, tile_range(start), lower[group], at)
         while rivals:
@@ -79,16 +80,22 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
         if count:
             rank(rows, state.centers, group, listed, count, scratch.ranking)
             _take_home(state, scratch, chunk, group, count)
-    credit = size if state.spacing.gaps.size else 0  # Gaps are tried while they spare a row in 8.
+    # Each quick test goes on while it spares enough rows: gaps one in 8, and sketches one in 2.
+    gap_credit = size if state.spacing.gaps.size else 0
+    sketch_credit = (
+        (size // 16 + 1 if before[0] >= 0 else 4 * size) if state.sketches.rows.size else 0
+    )
+    floors = scratch.ranking.least
     for group in range(groups if groups > 1 else 0):
         count = list_overlaps(lower[group : group + 1], upper, first, size, listed)
-        if count and credit > 0:
-            raise_by_gaps(state, chunk, group, listed, count)
-            tried, count = (
-                count,
-                list_overlaps(lower[group : group + 1], upper, first, size, listed),
-            )
-            credit += 8 * (tried - count) - tried
+        if count and gap_credit > 0:
+            gap_floors(state, chunk, group, listed, count, floors)
+            tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
+            gap_credit += 7 * tried - 8 * count
+        if count and sketch_credit > 0:
+            sketch_floors(state.sketches, state.centers, group, listed, count, floors)
+            tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
+            sketch_credit += tried - 2 * count
         if count:
             rank(rows, state.centers, group, listed, count, scratch.ranking)
             _take_away(state, scratch, chunk, group, count)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
-from kmeld.kernels.compiler import LANES, inline, routine
-from kmeld.kernels.state import Scratch, State, chunk_span
+from kmeld.kernels.compiler import LANES, index, inline, routine
+from kmeld.kernels.state import Bounds, Scratch, State, chunk_span
 from kmeld.kernels.vectors import load, maximum, store
 
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
@@ -49,12 +49,28 @@ def loosen(state: State, scratch: Scratch, chunk: int) -> None:
 
 
 @routine
-def raise_by_gaps(state: State, chunk: int, group: int, listed: Int32Array, count: int) -> None:
-    """Raise the listed rows' bounds on a group to what its gap from their centres implies."""
+def gap_floors(
+    state: State, chunk: int, group: int, listed: Int32Array, count: int, out: Float32Array
+) -> None:
+    """How far each listed row is at least from a group, by its gap from the row's centre."""
     bounds, first = state.bounds, chunk_span(state.bounds, chunk)[0]
-    labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk, group]
-    gaps = state.spacing.gaps[group]
+    labels, upper, gaps = bounds.labels[first:], bounds.upper[chunk], state.spacing.gaps[group]
     for place in range(count):
         i = np.uint64(listed[place] - first)
-        floor = (gaps[np.uint32(labels[i])] - upper[i]) * np.float32(ROUND_DOWN)
-        lower[i] = floor if floor > lower[i] else lower[i]
+        out[place] = (gaps[np.uint32(labels[i])] - upper[i]) * np.float32(ROUND_DOWN)
+
+
+@routine
+def raise_bounds(
+    bounds: Bounds, chunk: int, group: int, listed: Int32Array, count: int, floors: Float32Array
+) -> int:
+    """Raise the listed rows' bounds on a group, and keep listed those that still overlap."""
+    first, kept = chunk_span(bounds, chunk)[0], index(0)
+    upper, lower = bounds.upper[chunk], bounds.lower[chunk, group]
+    for place in range(count):
+        row, floor = listed[place], floors[place]
+        i = np.uint64(row - first)
+        lower[i] = floor = floor if floor > lower[i] else lower[i]
+        listed[np.uint64(kept)] = row
+        kept += not floor > upper[i]
+    return kept

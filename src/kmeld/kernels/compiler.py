@@ -30,8 +30,8 @@ def target_has(feature: str) -> bool:
     return f"+{feature}" in features.split(",")
 
 
-# The variable lets tests run the 16-lane kernels on any processor.
-LANES = 16 if target_has("avx512bw") or os.environ.get("KMELD_LANES") == "16" else 8
+# The variable lets tests run either width on any processor.
+LANES = {"8": 8, "16": 16}.get(os.getenv("KMELD_LANES", ""), 16 if target_has("avx512bw") else 8)
 """float32 values in a vector. LLVM splits a vector where registers are narrower."""
 
 

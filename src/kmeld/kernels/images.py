@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import Int32Array
+from kmeld.arrays import Float32Array, Int32Array
 from kmeld.kernels.compiler import LANES, by_layout, inline
 from kmeld.kernels.machine import prefetch
 from kmeld.kernels.rows import COARSE, PRODUCTS, Frame
@@ -32,46 +32,70 @@ from kmeld.kernels.vectors import (
 
 _CACHED = 2**18
 """A screen of no more words than this stays in the processor's cache."""
+STRETCH = 32
+"""Words of a tile's rows that are worked on between requests for those of the next tile."""
 
 
 @inline
-def _meet(frame: Frame, words: int, spread_side: Any, lane_side: Any, norms: Any) -> Any:
-    """Screen costs from TILE images, each spread over a vector, to LANES images, one in each lane.
+def prefetch_stretch(images: Float32Array, numbers: Any, first_word: int) -> None:
+    """Start fetching part of TILE rows' images, which the processor cannot foresee."""
+    if images.size > _CACHED:
+        for row in numbers:
+            start = row * images.shape[1] + first_word
+            prefetch(images, start + STRETCH // 2 - 1)
+            prefetch(images, start + STRETCH - 1)
+            if first_word == 0:
+                prefetch(images, start)
+
+
+@inline
+def _add_words(frame: Frame, words: int, spread_side: Any, lane_side: Any, sums: Any) -> Any:
+    """Compare TILE images, each spread over a vector, with LANES images, one in each lane.
 
     Either may be the rows, and the other the centres.
     """
-    (images, numbers, at, step, spread_units), (panel, first, lane_units) = spread_side, lane_side
-    row_norms, center_norms = norms
+    (images, numbers, at, step), (panel, first) = spread_side, lane_side
     if frame.kind == COARSE:
-        dots = tile_of(0.0)
         for j in range(words):
             lanes = load(panel, first + j * LANES)
-            dots = add_pair_products(spread(images, numbers, at + j * step), lanes, dots)
-        return fma(from_integers(dots) * lane_units, spread_units, row_norms + center_norms)
+            sums = add_pair_products(spread(images, numbers, at + j * step), lanes, sums)
+    elif frame.kind == PRODUCTS:
+        for j in range(words):
+            sums = fma(spread(images, numbers, at + j * step), load(panel, first + j * LANES), sums)
+    elif frame.manhattan:
+        for j in range(words):
+            lanes = load(panel, first + j * LANES)
+            sums = add_absolute_gaps(lanes, spread(images, numbers, at + j * step), sums)
+    else:
+        for j in range(words):
+            lanes = load(panel, first + j * LANES)
+            sums = add_squared_gaps(lanes, spread(images, numbers, at + j * step), sums)
+    return sums
+
+
+@inline
+def _costs(frame: Frame, sums: Any, units: Any, row_norms: Any, center_norms: Any) -> Any:
+    if frame.kind == COARSE:
+        return fma(from_integers(sums) * units[0], units[1], row_norms + center_norms)
     if frame.kind == PRODUCTS:
-        dots = tile_of(0.0)
-        for j in range(words):
-            dots = fma(spread(images, numbers, at + j * step), load(panel, first + j * LANES), dots)
-        return fma(dots, -2.0, row_norms + center_norms)
-    costs = tile_of(center_norms)
-    if frame.manhattan:
-        for j in range(words):
-            lanes = load(panel, first + j * LANES)
-            costs = add_absolute_gaps(lanes, spread(images, numbers, at + j * step), costs)
-        return costs
-    for j in range(words):
-        lanes = load(panel, first + j * LANES)
-        costs = add_squared_gaps(lanes, spread(images, numbers, at + j * step), costs)
-    return costs
+        return fma(sums, -2.0, row_norms + center_norms)
+    return sums + center_norms
 
 
-def _dense_tile(rows: Any, numbers: Any, centers: Any, panel: int, room: Any) -> Any:
+def _dense_tile(rows: Any, numbers: Any, coming: Any, centers: Any, panel: int, room: Any) -> Any:
     """Screen costs from TILE rows, a vector for each, to a panel of centres."""
-    words, slot = rows.screen.shape[1], panel * LANES
-    spread_side = rows.screen, numbers, 0, 1, spread(rows.units, numbers, 0)
-    lane_side = centers.panels, slot * words, load(centers.units, slot)
-    norms = spread(rows.norms, numbers, 0), load(centers.norms, slot)
-    return _meet(rows.frame, words, spread_side, lane_side, norms)
+    words, slot, sums = rows.screen.shape[1], panel * LANES, tile_of(0.0)
+    for first in range(0, words, STRETCH):
+        prefetch_stretch(rows.screen, coming, first)
+        spread_side, lanes = (
+            (rows.screen, numbers, first, 1),
+            (centers.panels, slot * words + first * LANES),
+        )
+        sums = _add_words(rows.frame, min(STRETCH, words - first), spread_side, lanes, sums)
+    units = load(centers.units, slot), spread(rows.units, numbers, 0)
+    return _costs(
+        rows.frame, sums, units, spread(rows.norms, numbers, 0), load(centers.norms, slot)
+    )
 
 
 @inline
@@ -100,9 +124,10 @@ def costs_across(rows: Any, room: Any, norms: Any, units: Any, centers: Any, slo
     """Screen costs from transposed rows to TILE centres, a vector for each."""
     words, run, lane = rows.screen.shape[1], tile_range(0), slot & (LANES - 1)
     first = (slot - lane) * words + lane
-    spread_side = centers.panels, run, first, LANES, spread(centers.units, run, slot)
-    both_norms = norms, spread(centers.norms, run, slot)
-    return _meet(rows.frame, words, spread_side, (room, 0, units), both_norms)
+    spread_side = centers.panels, run, first, LANES
+    sums = _add_words(rows.frame, words, spread_side, (room, 0), tile_of(0.0))
+    both_units = units, spread(centers.units, run, slot)
+    return _costs(rows.frame, sums, both_units, norms, spread(centers.norms, run, slot))
 
 
 @inline
@@ -138,7 +163,7 @@ def _sum_nothing(rows: Any, numbers: Any, centers: Any, panel: int, count: int, 
     pass
 
 
-def _sparse_tile(rows: Any, numbers: Any, centers: Any, panel: int, room: Any) -> Any:
+def _sparse_tile(rows: Any, numbers: Any, coming: Any, centers: Any, panel: int, room: Any) -> Any:
     """From what `sum_block` left."""
     costs = tile_at(room, panel % BLOCK)
     if not rows.frame.manhattan:
@@ -146,20 +171,5 @@ def _sparse_tile(rows: Any, numbers: Any, centers: Any, panel: int, room: Any) -
     return costs + load(centers.norms, panel * LANES)
 
 
-def _prefetch_dense_image(rows: Any, listed: Int32Array, first: int) -> None:
-    """Start fetching the images of TILE listed rows, which the processor cannot foresee."""
-    words = rows.screen.shape[1]
-    if words > 8 and rows.screen.size > _CACHED:
-        for place in range(first, first + TILE):
-            start = listed[np.uint64(place)] * words
-            prefetch(rows.screen, start)
-            prefetch(rows.screen, start + min(words - 1, 16))
-
-
-def _prefetch_nothing(rows: Any, listed: Int32Array, first: int) -> None:
-    pass
-
-
 sum_block = by_layout(_sum_nothing, _sum_sparse_block)
 tile_costs = by_layout(_dense_tile, _sparse_tile)
-prefetch_images = by_layout(_prefetch_dense_image, _prefetch_nothing)

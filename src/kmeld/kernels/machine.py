@@ -24,15 +24,28 @@ def lowest_bit(_: Any, bits: Any) -> Definition:
     return types.int64(types.int64), lower
 
 
+def _flat_as(item: Any, array: Any) -> Definition:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = address(context, builder, array, values[0], cgutils.intp_t(0))
+        return builder.bitcast(start, context.get_value_type(signature.return_type))
+
+    return types.CPointer(item)(array), lower
+
+
 @instruction
 def as_shorts(_: Any, array: Any) -> Definition:
     """The array's memory, flat, as int16."""
+    return _flat_as(types.int16, array)
 
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        start = address(context, builder, array, values[0], cgutils.intp_t(0))
-        return builder.bitcast(start, ir.IntType(16).as_pointer())
 
-    return types.CPointer(types.int16)(array), lower
+@instruction
+def as_bytes(_: Any, array: Any) -> Definition:
+    return _flat_as(types.int8, array)
+
+
+@instruction
+def as_integers(_: Any, array: Any) -> Definition:
+    return _flat_as(types.int32, array)
 
 
 @instruction

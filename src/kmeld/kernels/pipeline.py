@@ -9,6 +9,7 @@ import gc
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite import binding as llvm
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -44,8 +45,10 @@ class _KernelLibrary(_Library):
                 self.add_linking_library(called)
 
     def _optimize_final_module(self) -> None:
-        passes, builder = self._codegen._module_pass_manager()
-        passes.run(self._final_module, builder)
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.loop_unrolling = True, False
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class KernelCompiler(Compiler):  # type: ignore[misc]

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
-from kmeld.kernels.compiler import LANES, by_layout, inline, routine
-from kmeld.kernels.images import costs_across, prefetch_images, sum_block, tile_costs, transpose
+from kmeld.kernels.compiler import LANES, by_layout, index, inline, routine
+from kmeld.kernels.images import costs_across, prefetch_stretch, sum_block, tile_costs, transpose
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.rows import Rows
 from kmeld.kernels.tiles import BLOCK, ROOM, gather, stack_room, tile_rows
@@ -57,15 +57,14 @@ def _scan_panels(
     """With centres in the lanes."""
     room, first_panel, last_panel = stack_room(), slots[0] // LANES, -(-slots[1] // LANES)
     for first in range(0, count, TILE):
-        prefetch_images(rows, listed, first + 2 * TILE)
-        numbers = tile_rows(listed, first, 0)
+        numbers, coming = tile_rows(listed, first, 0), tile_rows(listed, first + TILE, 0)
         leaders = floats(np.inf), floats(np.inf), floats(slots[0])
         for panel in range(first_panel, last_panel):
             if panel % BLOCK == 0:
                 sum_block(rows, numbers, centers, panel, last_panel - panel, room)
-            costs = tile_costs(rows, numbers, centers, panel, room)
+            costs = tile_costs(rows, numbers, coming, centers, panel, room)
             leaders = _merge(leaders, two_least_within(costs), panel * LANES)
-        _keep(out, first, leaders, gather(rows.norms, numbers))
+        _keep(out, first, leaders, gather(rows.norms, numbers, 0))
 
 
 def _scan_dense(
@@ -77,8 +76,8 @@ def _scan_dense(
         return
     room = stack_room()
     for first in range(0, count, LANES):
-        for ahead in range(LANES, 2 * LANES, TILE):
-            prefetch_images(rows, listed, first + TILE + ahead)
+        for ahead in range(LANES, 2 * LANES if rows.screen.shape[1] > 8 else 0, TILE):
+            prefetch_stretch(rows.screen, tile_rows(listed, first + TILE + ahead, 0), index(0))
         norms, units = transpose(rows, listed, first, room)
         leaders = floats(np.inf), floats(np.inf), floats(slots[0])
         for slot in range(slots[0], slots[1], TILE):

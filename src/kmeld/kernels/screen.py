@@ -35,7 +35,7 @@ from kmeld.kernels.vectors import (
     where_less,
 )
 
-_UNDERFLOW = 1e-30
+UNDERFLOW = 1e-30
 
 
 @inline
@@ -57,7 +57,7 @@ def _longest(centers: Centers, slots: Any) -> Any:
 def _cost_error(frame: Frame, cost: Any, norms: Any, closely: Any) -> Any:
     """The lesser of two bounds. `closely` is far less in noisy data, whose centres are short."""
     error = fma(norms, frame.norm_error, maximum(cost, 0.0) * frame.product_error)
-    return (error if frame.manhattan else minimum(closely, error)) + _UNDERFLOW
+    return (error if frame.manhattan else minimum(closely, error)) + UNDERFLOW
 
 
 @inline
@@ -99,7 +99,7 @@ def panel_floors(rows: Rows, centers: Centers, panel: int, row: int) -> Any:
     """How far one row is at least from each centre of a panel."""
     frame, room, numbers = rows.frame, stack_room(), (row, row, row, row, row, row, row, row)
     sum_block(rows, numbers, centers, panel, index(1), room)
-    costs = vector_at(tile_costs(rows, numbers, centers, panel, room), 0)  # LLVM drops the rest.
+    costs = vector_at(tile_costs(rows, numbers, numbers, centers, panel, room), 0)
     norms, center_lengths = floats(rows.norms[row]), root(load(centers.norms, panel * LANES))
     lengths = _distance(frame, norms)
     closely = fma(lengths * frame.product_error, center_lengths, norms * SUM_ERROR)
@@ -132,15 +132,15 @@ def panel_costs(
     for first in range(0, count, TILE):
         numbers = tile_rows(listed, first, 0)
         sum_block(rows, numbers, centers, panel, index(1), room)
-        costs = tile_costs(rows, numbers, centers, panel, room)
-        limits = fma(spread(rows.norms, numbers, 0), doubt, _UNDERFLOW)
+        costs = tile_costs(rows, numbers, tile_rows(listed, first + TILE, 0), centers, panel, room)
+        limits = fma(spread(rows.norms, numbers, 0), doubt, UNDERFLOW)
         unsure = 0
         for r in range(TILE):
             store(out, (first + r) * LANES, vector_at(costs, r))
             unsure |= bits_not_above(vector_at(costs, r), vector_at(limits, r))
         for place in range(first, min(first + TILE, count) if unsure else 0):
             row = index(listed[place])
-            limit = fma(floats(rows.norms[row]), doubt, _UNDERFLOW)
+            limit = fma(floats(rows.norms[row]), doubt, UNDERFLOW)
             lanes = bits_not_above(load(out, place * LANES), limit) & alive
             while lanes:
                 lane = lowest_bit(lanes)

@@ -9,6 +9,8 @@ from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array, Int6
 from kmeld.kernels.compiler import LANES, inline
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.scan import PADDING, Ranking
+from kmeld.kernels.sketches import Sketches
+from kmeld.kernels.vectors import DOUBLE_LANES
 
 MEAN, UNIT_MEAN, CENTERED_UNIT_MEAN = range(3)
 
@@ -68,6 +70,7 @@ class State(NamedTuple):
     centers: Centers
     bounds: Bounds
     spacing: Spacing
+    sketches: Sketches
     moves: Moves
     totals: Totals
     starts: Starts
@@ -89,7 +92,7 @@ class Scratch(NamedTuple):
     leading: Float32Array
     ranking: Ranking
     costs: Float32Array  # (chunk, LANES)
-    point: Float64Array  # (d,)
+    point: Float64Array  # (d + DOUBLE_LANES,) what follows the point stays zero
     ledger: Float64Array  # (3, k)
     counts: Int64Array  # (k,)
     changed: BoolArray  # (k,)
@@ -101,9 +104,8 @@ def new_scratch(chunk: int, k: int = 0, width: int = 0) -> Scratch:
     leading, least, most, others = np.zeros((4, size), np.float32)
     ranking, costs = Ranking(slots, least, most, others), np.empty((size, LANES), np.float32)
     by_cluster = np.empty((3, k)), np.empty(k, np.int64), np.empty(k, np.bool_)
-    return Scratch(
-        doubtful, before, listed, spare, leading, ranking, costs, np.empty(width), *by_cluster
-    )
+    point = np.zeros(width + DOUBLE_LANES)
+    return Scratch(doubtful, before, listed, spare, leading, ranking, costs, point, *by_cluster)
 
 
 @inline

@@ -16,12 +16,13 @@ from kmeld.kernels.hartigan import make_proposed_moves, propose_chunk
 from kmeld.kernels.machine import atomic_add, atomic_read, atomic_write, pause
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Rows
+from kmeld.kernels.sketches import sketch_panel
 from kmeld.kernels.spacing import CENTERS_PER_TASK, space_centers
 from kmeld.kernels.state import Scratch, State
 from kmeld.kernels.update import measure_chunk, place_center, recenter, refill, tally
 
 STOP, BEGIN, RESTART = range(3)
-SPACE, ASSIGN, TALLY, SURVEY, REFILL, PROPOSE, POLISH, RECENTER, MEASURE = range(3, 12)
+SPACE, SKETCH, ASSIGN, TALLY, SURVEY, REFILL, PROPOSE, POLISH, RECENTER, MEASURE = range(3, 13)
 """The phases of a step, in order."""
 
 PLAN = np.dtype(
@@ -95,7 +96,7 @@ def _after(phase: int, state: State) -> Any:
         for changed in totals.changed:
             settled &= not changed
         return PROPOSE if settled and plan.polish else RECENTER
-    if phase in (SPACE, SURVEY, PROPOSE):
+    if phase in (SPACE, SKETCH, SURVEY, PROPOSE):
         return phase + 1
     if phase in (REFILL, POLISH):
         return RECENTER
@@ -132,12 +133,16 @@ def _open(phase: int, state: State) -> None:
     if plan.until != STOP and phase >= plan.until:
         phase = MEASURE if plan.measure else STOP
     if phase == SPACE and not state.spacing.gaps.size:
+        phase = SKETCH
+    if phase == SKETCH and not state.sketches.rows.size:
         phase = ASSIGN
     tasks = state.moves.counts.size
     if phase in (RESTART, REFILL, POLISH):
         tasks = 1
     elif phase == SPACE:
         tasks = -(-k // CENTERS_PER_TASK)
+    elif phase == SKETCH:
+        tasks = len(state.sketches.panels)
     elif phase == TALLY:
         tasks = min(k, plan.threads) if plan.moved * (width + 32) > _WORTH_SHARING else 1
     elif phase == RECENTER:
@@ -196,6 +201,8 @@ def _take_tasks(rows: Rows, state: State, scratch: Scratch, thread: int) -> bool
             assign_chunk(rows, state, scratch, chunk)
         elif phase == SPACE:
             space_centers(rows, state, scratch, task)
+        elif phase == SKETCH:
+            sketch_panel(rows.frame, state.centers, state.sketches, task, scratch.point)
         elif phase == TALLY:
             tally(rows, state, scratch, k * task // tasks, k * (task + 1) // tasks)
         elif phase == RECENTER:

@@ -1,5 +1,6 @@
 """Moving values between rows, lanes and tiles."""
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -23,6 +24,7 @@ BLOCK = 4
 """So many panels of a sparse screen lie side by side, for each stored value to meet at once."""
 ROOM = BLOCK * TILE
 HAS_PAIR_PRODUCTS = target_has("avx512bw" if LANES == 16 else "avx2")
+HAS_QUAD_PRODUCTS = target_has("avx512vnni") or (LANES == 8 and target_has("avxvnni"))
 
 
 @instruction
@@ -71,31 +73,37 @@ def _place_in(context: Any, builder: Any, kind: Any, matrix: Any, row: Any, colu
     return builder.gep(address(context, builder, kind, matrix, builder.mul(row, width)), [column])
 
 
+def _tile_places(context: Any, builder: Any, kind: Any, values: Any) -> list[Any]:
+    matrix, numbers, column = values
+    rows = cgutils.unpack_tuple(builder, numbers)
+    return [_place_in(context, builder, kind, matrix, row, column) for row in rows]
+
+
 @instruction
 def spread(_: Any, matrix: Any, rows: Any, column: Any) -> Definition:
     """A tile whose vector r holds matrix[rows[r], column] in every lane. Unless 2-D, it is flat."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        array, numbers, at = values
-        rows = cgutils.unpack_tuple(builder, numbers)
-        places = [_place_in(context, builder, matrix, array, row, at) for row in rows]
-        return cgutils.pack_array(builder, places)
+        return cgutils.pack_array(builder, _tile_places(context, builder, matrix, values))
 
     return SPREAD(matrix, rows, types.intp), lower
 
 
+def _loaded_into_lanes(builder: Any, places: list[Any]) -> Any:
+    vector = ir.VectorType(ir.FloatType(), len(places))(None)
+    for lane, place in enumerate(places):
+        vector = builder.insert_element(vector, builder.load(place), ir.IntType(32)(lane))
+    return shuffle(builder, vector, vector, [lane % len(places) for lane in range(LANES)])
+
+
 @instruction
-def gather(_: Any, array: Any, rows: Any) -> Definition:
-    """A vector whose lane i holds array[rows[i % TILE]]."""
+def gather(_: Any, matrix: Any, rows: Any, column: Any) -> Definition:
+    """A vector whose lane i holds matrix[rows[i % TILE], column]."""
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector = ir.VectorType(ir.FloatType(), TILE)(None)
-        for lane, number in enumerate(cgutils.unpack_tuple(builder, values[1])):
-            value = builder.load(address(context, builder, array, values[0], number))
-            vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
-        return shuffle(builder, vector, vector, [lane % TILE for lane in range(LANES)])
+        return _loaded_into_lanes(builder, _tile_places(context, builder, matrix, values))
 
-    return FLOATS(array, rows), lower
+    return FLOATS(matrix, rows, types.intp), lower
 
 
 def _listed_places(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
@@ -114,10 +122,7 @@ def gather_column(_: Any, matrix: Any, listed: Any, first: Any, column: Any) -> 
     """A column of LANES listed rows."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = FLOATS.register(None)
-        for lane, place in enumerate(_listed_places(context, builder, signature.args, values)):
-            vector = builder.insert_element(vector, builder.load(place), ir.IntType(32)(lane))
-        return vector
+        return _loaded_into_lanes(builder, _listed_places(context, builder, signature.args, values))
 
     return FLOATS(matrix, listed, types.intp, types.intp), lower
 
@@ -176,6 +181,21 @@ def tile_at(_: Any, room: Any, number: Any) -> Definition:
     return FLOAT_TILE(room, types.intp), lower
 
 
+def _native(builder: Any, name: str, *operands: Any) -> Any:
+    signature = ir.FunctionType(WORDS, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
+def _portable_dots(builder: Any, bits: int, widen_left: Any, left: Any, right: Any) -> Any:
+    """Each lane's dot product, of the integers of so many bits in it."""
+    each = 32 // bits
+    narrow, wide = (ir.VectorType(ir.IntType(size), each * LANES) for size in (bits, 32))
+    left, right = builder.bitcast(left, narrow), builder.bitcast(right, narrow)
+    products = builder.mul(widen_left(left, wide), builder.sext(right, wide))
+    places = (list(range(first, each * LANES, each)) for first in range(each))
+    return reduce(builder.add, (shuffle(builder, products, products, some) for some in places))
+
+
 @instruction
 def add_pair_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
     """Read each lane of `left` and `right` as two int16, and add their dot product to an int32."""
@@ -185,22 +205,34 @@ def add_pair_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
         pairs = [builder.bitcast(vector, shorts) for vector in vectors[:2]]
         if HAS_PAIR_PRODUCTS:
             name = "llvm.x86.avx512.pmaddw.d.512" if LANES == 16 else "llvm.x86.avx2.pmadd.wd"
-            signature = ir.FunctionType(WORDS, [shorts, shorts])
-            dots = builder.call(
-                cgutils.get_or_insert_function(builder.module, signature, name), pairs
+            dots = _native(builder, name, *pairs)
+        else:
+            dots = _portable_dots(builder, 16, builder.sext, *pairs)
+        total = builder.add(builder.bitcast(vectors[2], WORDS), dots)
+        return builder.bitcast(total, FLOATS.register)
+
+    return lanewise(emit, left, right, sums)
+
+
+@instruction
+def add_quad_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
+    """The same with four int8, each of `left` raised by 128: x86 needs one side unsigned."""
+
+    def emit(builder: Any, *vectors: Any) -> Any:
+        raised, signed, total = (builder.bitcast(vector, WORDS) for vector in vectors)
+        raised = builder.xor(raised, WORDS([0x80808080] * LANES))
+        if HAS_QUAD_PRODUCTS:
+            total = _native(
+                builder, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total, raised, signed
             )
         else:
-            wide = ir.VectorType(ir.IntType(32), 2 * LANES)
-            products = builder.mul(*(builder.sext(pair, wide) for pair in pairs))
-            halves = (list(range(first, 2 * LANES, 2)) for first in (0, 1))
-            dots = builder.add(*(shuffle(builder, products, products, half) for half in halves))
-        total = builder.add(builder.bitcast(vectors[2], WORDS), dots)
-        return builder.bitcast(total, vectors[2].type)
+            total = builder.add(total, _portable_dots(builder, 8, builder.zext, raised, signed))
+        return builder.bitcast(total, FLOATS.register)
 
     return lanewise(emit, left, right, sums)
 
 
 @instruction
 def from_integers(_: Any, sums: Any) -> Definition:
-    """The float32 values of what `add_pair_products` summed."""
+    """The float32 values of sums of integer products."""
     return lanewise(lambda b, bits: b.sitofp(b.bitcast(bits, WORDS), bits.type), sums)

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 
 from kmeld.kernels.compiler import LANES, instruction
-from kmeld.kernels.vectors import FLOATS, TILE, WORDS, Definition, lanewise, shuffle
+from kmeld.kernels.vectors import FLOATS, TILE, WORDS, Definition, lanewise, lesser, shuffle
 
 Pairing = Callable[[Any, list[Any]], list[Any]]
 """Makes half as many pairs of vectors, whose lanes meet in a round."""
@@ -50,9 +50,8 @@ def _shuffled(*sides: list[int]) -> Pairing:
     ]
 
 
-@instruction
-def two_least_within(_: Any, tile: Any) -> Definition:
-    """Of each vector, those of vector r in lane r. Each round halves the lanes that it has left."""
+def _halvings() -> list[Pairing]:
+    """Rounds that each halve the lanes which a vector has left, and end with vector r in lane r."""
     everywhere = list(range(LANES))
     evens = [(at & ~3) + 2 * (at & 1) + (LANES if at & 2 else 0) for at in everywhere]
     neighbours = _shuffled(evens, [at + 1 for at in evens])
@@ -60,7 +59,26 @@ def two_least_within(_: Any, tile: Any) -> Definition:
     rounds = [neighbours, neighbours, _shuffled(kept, [at ^ 4 for at in kept])]
     if LANES > TILE:
         rounds.append(_shuffled(everywhere, [at ^ TILE for at in everywhere]))
-    return _tournament(tile, [everywhere] * TILE, rounds)
+    return rounds
+
+
+@instruction
+def two_least_within(_: Any, tile: Any) -> Definition:
+    """Of each vector, those of vector r in lane r."""
+    return _tournament(tile, [list(range(LANES))] * TILE, _halvings())
+
+
+@instruction
+def least_within(_: Any, tile: Any) -> Definition:
+    """The least alone, unmarked and of either sign."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vectors = cgutils.unpack_tuple(builder, values[0], TILE)
+        for pair_up in _halvings():
+            vectors = [lesser(builder, *pair) for pair in pair_up(builder, vectors)]
+        return vectors[0]
+
+    return FLOATS(tile), lower
 
 
 @instruction

@@ -191,7 +191,7 @@ def center_of(rule: int, sums: Float64Array, weight: float, point: Float64Array)
 @routine
 def recenter(frame: Frame, state: State, point: Float64Array, first: int, last: int) -> None:
     """Recompute the centres in the slots from `first` up to `last` whose rows have changed."""
-    totals = state.totals
+    totals, point = state.totals, point[: frame.origin.size]
     for slot in range(first, last):
         center = index(state.centers.center_at[slot])
         totals.shifts[center] = 0.0

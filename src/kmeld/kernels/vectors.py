@@ -137,6 +137,14 @@ def _if_less(builder: Any, left: Any, right: Any, then: Any, otherwise: Any) -> 
     return builder.select(builder.fcmp_ordered("<", left, right), then, otherwise)
 
 
+def lesser(builder: Any, left: Any, right: Any) -> Any:
+    return _if_less(builder, left, right, left, right)
+
+
+def _greater(builder: Any, left: Any, right: Any) -> Any:
+    return _if_less(builder, right, left, left, right)
+
+
 @instruction
 def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Definition:
     return lanewise(_if_less, left, right, then, otherwise)
@@ -145,13 +153,13 @@ def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Defi
 @instruction
 def minimum(_: Any, left: Any, right: Any) -> Definition:
     """`right` where either is NaN."""
-    return lanewise(lambda builder, a, b: _if_less(builder, a, b, a, b), left, right)
+    return lanewise(lesser, left, right)
 
 
 @instruction
 def maximum(_: Any, left: Any, right: Any) -> Definition:
     """`right` where either is NaN."""
-    return lanewise(lambda builder, a, b: _if_less(builder, b, a, a, b), left, right)
+    return lanewise(_greater, left, right)
 
 
 @instruction
@@ -247,18 +255,26 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Definition:
     return types.void(array, types.intp, vector), lower
 
 
+def _folded(emit: Emitter, vector: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        left = values[0]
+        while (half := left.type.count // 2) >= 1:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            left = emit(builder, *(shuffle(builder, left, left, lanes) for lanes in (low, high)))
+        return builder.extract_element(left, _INT32(0))
+
+    return vector.dtype(vector), lower
+
+
 @instruction
 def total(_: Any, vector: Any) -> Definition:
     """The sum of the lanes, in a fixed order."""
+    return _folded(ir.IRBuilder.fadd, vector)
 
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        sums = values[0]
-        while (half := sums.type.count // 2) >= 1:
-            low, high = list(range(half)), list(range(half, 2 * half))
-            sums = builder.fadd(*(shuffle(builder, sums, sums, lanes) for lanes in (low, high)))
-        return builder.extract_element(sums, _INT32(0))
 
-    return vector.dtype(vector), lower
+@instruction
+def greatest(_: Any, vector: Any) -> Definition:
+    return _folded(_greater, vector)
 
 
 @instruction

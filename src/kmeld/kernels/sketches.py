@@ -1,0 +1,153 @@
+"""The 8-bit screen, which rules groups of centres out before the finer one ranks them.
+
+A *sketch* is a direction in bytes, with the length of the true vector and the angle between the
+two. Angles obey the triangle inequality, so two sketches bound the distance of their vectors.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kmeld.arrays import Float32Array, Float64Array, Int32Array
+from kmeld.kernels.compiler import LANES, inline, routine, typed_once
+from kmeld.kernels.images import STRETCH, prefetch_stretch
+from kmeld.kernels.machine import as_bytes, as_integers
+from kmeld.kernels.panels import Centers, group_slots
+from kmeld.kernels.references import refer
+from kmeld.kernels.rows import Frame, Rows, add_row
+from kmeld.kernels.scan import pad
+from kmeld.kernels.screen import UNDERFLOW
+from kmeld.kernels.tiles import add_quad_products, from_integers, gather, spread, tile_rows
+from kmeld.kernels.tournament import least_within
+from kmeld.kernels.vectors import (
+    DOUBLE_LANES,
+    TILE,
+    absolute,
+    doubles,
+    floats,
+    fma,
+    greatest,
+    load,
+    load_doubles,
+    maximum,
+    minimum,
+    root,
+    rounded,
+    store,
+    tile_of,
+    total,
+)
+
+_BIAS, _INVERSE, _ANGLE, _LENGTH, NOTES = range(5)
+"""The words after a sketch's bytes: -128 times their sum, 1 over their length, and the vector's."""
+WIDEST = 2**16
+"""The products of more columns could overflow."""
+_LONGEST = 1e15
+"""Longer vectors are shortened to this, which brings no two farther apart."""
+_UNUSED = 1e17
+_SINE_AT_ZERO, _SINE_FALL = 1.065, 0.714
+"""A sine is at most the first less the second times the squared cosine."""
+_ROUND_DOWN = 1 - 4e-6
+
+
+class Sketches(NamedTuple):
+    """All empty where they do not pay."""
+
+    rows: Float32Array  # (n, words + NOTES) a word is the bits of four int8
+    centers: Float32Array  # (slots, words + NOTES)
+    panels: Float32Array  # (panels, words + NOTES, LANES) the same, with a centre in each lane
+
+
+@routine
+def _sketch(frame: Frame, gaps: Float64Array, out: Float32Array) -> None:
+    """`gaps` from the origin, followed by a vector of zeros."""
+    width, peaks = frame.origin.size, doubles(1e-300)
+    for j in range(0, width, DOUBLE_LANES):
+        peaks = maximum(absolute(load_doubles(gaps, j)), peaks)
+    stretch = 127 / greatest(peaks)
+    sums = byte_squares = squares = residues = doubles(0.0)
+    for j in range(0, width, DOUBLE_LANES):
+        values = load_doubles(gaps, j) * stretch
+        steps = rounded(values)
+        store(as_bytes(out), j, steps)
+        sums, byte_squares = sums + steps, fma(steps, steps, byte_squares)
+        squares, residues = (
+            fma(values, values, squares),
+            fma(values - steps, values - steps, residues),
+        )
+    notes, square = out[out.size - NOTES :], total(squares) + 1e-300
+    sine = np.sqrt(total(residues) / square)
+    as_integers(notes)[_BIAS] = -128 * total(sums)
+    notes[_INVERSE] = 1 / np.sqrt(max(total(byte_squares), 1.0))
+    # Enlarged for the curve of the cosine.
+    notes[_ANGLE] = sine + 5 * sine * sine
+    notes[_LENGTH] = min(np.sqrt(square) / stretch * frame.scale, _LONGEST)
+
+
+@typed_once
+def sketch_rows(rows: Rows, out: Float32Array, gaps: Float64Array, first: int, last: int) -> None:
+    rows = refer(rows)
+    origin = rows.frame.origin
+    for row in range(first, last):
+        for j in range(origin.size):
+            gaps[j] = 0.0
+        add_row(rows, row, 1.0, gaps[: origin.size])
+        for j in range(origin.size):
+            gaps[j] -= origin[j]
+        _sketch(rows.frame, gaps, out[row])
+
+
+@routine
+def sketch_panel(
+    frame: Frame, centers: Centers, sketches: Sketches, panel: int, gaps: Float64Array
+) -> None:
+    first, out = panel * LANES, sketches.panels[panel]
+    for slot in range(first, first + LANES):
+        center, sketch = centers.center_at[slot], sketches.centers[slot]
+        for j in range(frame.origin.size):
+            gaps[j] = centers.points[center, j] - frame.origin[j]
+        _sketch(frame, gaps, sketch)
+        if not centers.alive[center]:
+            sketch[sketch.size - NOTES + _LENGTH] = _UNUSED
+    for j in range(out.shape[0]):
+        for lane in range(LANES):
+            out[j, lane] = sketches.centers[np.uint64(first + lane), j]
+
+
+@inline
+def _least_costs(sketches: Sketches, numbers: Any, coming: Any, panel: int) -> Any:
+    """What the costs from TILE rows to a panel of centres are at least, less the rows' norms."""
+    rows, lanes, words = sketches.rows, sketches.panels[panel], sketches.rows.shape[1] - NOTES
+    dots = tile_of(spread(rows, numbers, words + _BIAS))
+    for first in range(0, words, STRETCH):
+        prefetch_stretch(rows, coming, first)
+        for j in range(min(STRETCH, words - first)):
+            dots = add_quad_products(
+                load(lanes, (first + j) * LANES), spread(rows, numbers, first + j), dots
+            )
+    notes = lanes[words:]
+    inverses, lengths = load(notes, _INVERSE * LANES), load(notes, _LENGTH * LANES)
+    cosines = from_integers(dots) * spread(rows, numbers, words + _INVERSE) * inverses
+    angles = spread(rows, numbers, words + _ANGLE) + load(notes, _ANGLE * LANES)
+    cosines = fma(angles, fma(cosines * cosines, -_SINE_FALL, _SINE_AT_ZERO), cosines)
+    norms = lengths * lengths * _ROUND_DOWN
+    return fma(cosines * (lengths * -2.0), spread(rows, numbers, words + _LENGTH), norms)
+
+
+@routine
+def sketch_floors(
+    sketches: Sketches, centers: Centers, group: int, listed: Int32Array, count: int, out: Any
+) -> None:
+    """How far each listed row is at least from every centre of a group."""
+    (first_slot, last_slot), size = group_slots(centers, group), sketches.rows.shape[1]
+    pad(listed, count)
+    for first in range(0, count, TILE):
+        coming = tile_rows(listed, first + TILE, 0)
+        numbers, costs = tile_rows(listed, first, 0), floats(np.inf)
+        for panel in range(first_slot // LANES, -(-last_slot // LANES)):
+            costs = minimum(least_within(_least_costs(sketches, numbers, coming, panel)), costs)
+            store(out, first, costs)  # Keeps LLVM from loading the rows' notes early, and spilling.
+        lengths = gather(sketches.rows, numbers, size - NOTES + _LENGTH)
+        store(out, first, fma(lengths * _ROUND_DOWN, lengths, costs))
+    for first in range(0, count, LANES):
+        store(out, first, root(maximum(load(out, first) - UNDERFLOW, 0.0)))
