@@ -13,7 +13,7 @@ from kmeld.arrays import BoolArray, Float64Array, Int32Array, Int64Array
 from kmeld.engine.intake import NO_FLOATS
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import over_spans
-from kmeld.kernels.prepare import mark_firsts, project
+from kmeld.kernels.repeats import equal_their_firsts, mark_firsts, number_heights, project
 
 _SAMPLE = 1024
 
@@ -65,6 +65,18 @@ def by_content(rows: RowSet, merge: bool) -> Arranged:
     else:
         weights = NO_FLOATS
     return Arranged(rows.take(order[starts], weights), places)
+
+
+def as_they_come(rows: RowSet) -> Arranged:
+    """The distinct rows with their summed weights, without the cost of sorting them."""
+    places, firsts = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
+    table = np.zeros(1 << (3 * len(rows) // 2).bit_length(), np.int32)
+    firsts = firsts[: number_heights(_heights(rows).view(np.int64), table, places, firsts)]
+    check = partial(equal_their_firsts, rows.rows, places, firsts)
+    if not all(over_spans(check, len(rows), rows.pass_work / 2, rows.n_threads)):
+        return by_content(rows, merge=True)
+    weights = np.bincount(places, rows.rows.weights if rows.rows.weights.size else None)
+    return Arranged(rows.take(firsts, weights.astype(np.float64)), places)
 
 
 def _heights(rows: RowSet) -> Float64Array:

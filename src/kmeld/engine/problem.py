@@ -12,7 +12,7 @@ from kmeld.engine.distances import label
 from kmeld.engine.fitting import Fit, Fitter, checked_start, one_cluster_cost
 from kmeld.engine.limits import fill_up, for_counted_rows
 from kmeld.engine.lloyd import Progress, lloyd
-from kmeld.engine.merging import Arranged, by_content, repeats_often
+from kmeld.engine.merging import Arranged, as_they_come, by_content, repeats_often
 from kmeld.engine.numbering import by_falling_weight
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.runs import check_limits, new_run
@@ -127,9 +127,8 @@ class Problem:
     @cached_property
     def _for_given_start(self) -> Arranged:
         pays = not self.settings.limits_sizes and self.settings.max_iter > 8
-        return (
-            self._distinct if pays and repeats_often(self._fitted) else Arranged(self._fitted, None)
-        )
+        rows = self._fitted
+        return as_they_come(rows) if pays and repeats_often(rows) else Arranged(rows, None)
 
     def _drawn(self, arranged: Arranged, k: int) -> RowSet:
         """Only the latest image is kept, since each is about as large as the data."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int64Array
+from kmeld.arrays import Float32Array, Float64Array
 from kmeld.kernels.compiler import by_layout, inline, kernel, routine, typed_once
 from kmeld.kernels.machine import as_shorts
 from kmeld.kernels.references import refer
@@ -19,7 +19,6 @@ from kmeld.kernels.rows import (
     gap_cost,
     locate,
     prefetch_values,
-    same_rows,
     value_at,
     values_at,
 )
@@ -96,54 +95,6 @@ def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
 @typed_once
 def draw_rows(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
     return draw_span(refer(rows), screen, first, last)
-
-
-def _project_dense(rows: Any, row: int, direction: Float64Array) -> Any:
-    start, shift, factor = locate(rows, row)
-    whole = direction.size & -DOUBLE_LANES
-    sums = doubles(0.0)
-    for j in range(0, whole, DOUBLE_LANES):
-        sums = sums + (values_at(rows, start + j) - shift) * factor * load_doubles(direction, j)
-    height = total(sums)
-    for j in range(whole, direction.size):
-        height += (value_at(rows, start + j) - shift) * factor * direction[np.uint64(j)]
-    return height
-
-
-def _project_sparse(rows: Any, row: int, direction: Float64Array) -> Any:
-    height = 0.0
-    for at in range(rows.starts[row], rows.starts[row + 1]):
-        height += rows.values[at] * direction[rows.columns[at]]
-    return height
-
-
-_project_row = by_layout(_project_dense, _project_sparse)
-
-
-@typed_once
-def project(rows: Rows, direction: Float64Array, out: Float64Array, first: int, last: int) -> None:
-    rows = refer(rows)
-    for row in range(first, last):
-        out[row] = _project_row(rows, row, direction)
-
-
-@typed_once
-def mark_firsts(
-    rows: Rows, heights: Float64Array, order: Int64Array, out: BoolArray, first: int, last: int
-) -> bool:
-    """Mark the rows that differ from the one before them in `order`, with `heights` in that order.
-
-    Returns whether different rows share a height, so that the order is not settled by content.
-    """
-    rows, clash = refer(rows), False
-    for place in range(first, last):
-        ahead = min(place + 8, last - 1)
-        if heights[ahead] == heights[ahead - 1]:
-            prefetch_values(rows, order[ahead])
-        level = place > 0 and heights[place] == heights[place - 1]
-        out[place] = not (level and same_rows(rows, order[place], order[place - 1]))
-        clash |= level and out[place]
-    return clash
 
 
 @kernel
