@@ -141,8 +141,8 @@ class RowSet:
         frame = self.frame_for(sample, kind)
         if self._is_own_screen(frame, sample):
             frame = frame._replace(origin=rows.frame.origin, scale=1.0)
-            norms, target = np.empty(len(self), np.float32), NO_SINGLES
-            rows = rows._replace(screen=frozen(self.matrix), norms=norms, frame=frame)
+            lengths, target = np.empty(len(self), np.float32), NO_SINGLES
+            rows = rows._replace(screen=frozen(self.matrix), lengths=lengths, frame=frame)
         else:
             rows, target = self.blank_screen(frame, len(self))
         work = self.pass_work
@@ -152,13 +152,12 @@ class RowSet:
 
     def blank_screen(self, frame: Frame, n_rows: int) -> tuple[Rows, Float32Array]:
         """The rows with room for the image of so many, and that room, flat, to be drawn on."""
-        norms = np.empty(n_rows, np.float32)
+        lengths = np.empty(n_rows, np.float32)
         if isinstance(self.rows, SparseRows):
             flat = np.empty(self.rows.values.size, np.float32)
-            return self.rows._replace(screen=flat, norms=norms, frame=frame), flat
+            return self.rows._replace(screen=flat, lengths=lengths, frame=frame), flat
         image = np.empty((n_rows, words_in(frame)), np.float32)
-        units = np.zeros(n_rows, np.float32) if frame.kind == COARSE else NO_SINGLES
-        rows = self.rows._replace(screen=frozen(image), units=units, norms=norms, frame=frame)
+        rows = self.rows._replace(screen=frozen(image), lengths=lengths, frame=frame)
         return rows, image.reshape(-1)
 
     def frame_for(self, sample: Float64Array, kind: int = FINE) -> Frame:

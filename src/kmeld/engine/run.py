@@ -34,7 +34,7 @@ RULES = {"cosine": UNIT_MEAN, "pearson": CENTERED_UNIT_MEAN}
 _NO_STARTS = Starts(
     np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0, np.int64)
 )
-_NO_SPACING = Spacing(*(np.empty((0,) * axes, np.float32) for axes in (2, 1, 2, 1, 1)))
+_NO_SPACING = Spacing(*(np.empty((0,) * axes, np.float32) for axes in (2, 1, 2, 1)))
 _NO_SKETCHES = Sketches(*(np.empty((0,) * axes, np.float32) for axes in (2, 2, 3)))
 _ONE_STEP = Stop(max_steps=1)
 
@@ -188,9 +188,9 @@ def _gaps_pay(rows: RowSet, k: int) -> bool:
 def _spacing(rows: RowSet, k: int, groups: int) -> Spacing:
     if rows.is_sparse or not _gaps_pay(rows, k):
         return _NO_SPACING
-    closest, units, norms = np.zeros((3, k), np.float32)
+    closest, lengths = np.zeros((2, k), np.float32)
     screen = np.empty((k, words_in(rows.rows.frame)), np.float32)
-    return Spacing(np.empty((groups, k), np.float32), closest, screen, units, norms)
+    return Spacing(np.empty((groups, k), np.float32), closest, screen, lengths)
 
 
 def _sketches_pay(rows: RowSet, groups: int) -> bool:

@@ -7,6 +7,7 @@ from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.rows import Rows, prefetch_values
+from kmeld.kernels.scan import pad
 from kmeld.kernels.screen import rank
 from kmeld.kernels.settle import settle
 from kmeld.kernels.sketches import sketch_floors
@@ -58,6 +59,9 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
     first, size = chunk_span(bounds, chunk)
     labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk]
     groups, before = lower.shape[0], scratch.labels_before
+    for i in range(size):
+        before[i] = labels[i]
+    pad(before, size)
     if labels[0] >= 0:
         loosen(state, scratch, chunk)
     doubtful = scratch.doubtful if groups > 1 else listed
@@ -65,8 +69,6 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
     state.moves.counts[chunk] = 0
     if not n_doubtful:
         return
-    for i in range(size):
-        before[i] = labels[i]
 
     for place in range(n_doubtful if groups > 1 else 0):
         label = max(labels[np.uint64(doubtful[place] - first)], 0)

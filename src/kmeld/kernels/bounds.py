@@ -5,7 +5,8 @@ import numpy as np
 from kmeld.arrays import Float32Array, Int32Array
 from kmeld.kernels.compiler import LANES, index, inline, routine
 from kmeld.kernels.state import Bounds, Scratch, State, chunk_span
-from kmeld.kernels.vectors import load, maximum, store
+from kmeld.kernels.tiles import look_up
+from kmeld.kernels.vectors import floats, load, maximum, store
 
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
 _PROBES = 32
@@ -22,26 +23,18 @@ def _gaps_spare_rows(state: State, chunk: int) -> bool:
 
 
 @routine
-def _look_up(table: Float32Array, state: State, chunk: int, out: Float32Array) -> None:
-    first, size = chunk_span(state.bounds, chunk)
-    labels = state.bounds.labels[first:]
-    for i in range(size):
-        out[i] = table[np.uint32(labels[i])]
-
-
-@routine
 def loosen(state: State, scratch: Scratch, chunk: int) -> None:
     """Widen a chunk's bounds by how far the centres have moved, as far as their gaps allow."""
-    bounds, drifts, floors = state.bounds, scratch.leading, scratch.ranking.least
+    bounds, floors, labels = state.bounds, scratch.ranking.least, scratch.labels_before
     size, upper = chunk_span(bounds, chunk)[1], bounds.upper[chunk]
     uses_gaps = _gaps_spare_rows(state, chunk)
-    _look_up(bounds.drift, state, chunk, drifts)
-    if uses_gaps:
-        _look_up(state.spacing.closest, state, chunk, floors)
     for i in range(0, size, LANES):
-        widened = (load(upper, i) + load(drifts, i)) * ROUND_UP
+        widened = (load(upper, i) + look_up(bounds.drift, labels, i)) * ROUND_UP
+        floor = floats(0.0)
+        if uses_gaps:
+            floor = maximum((look_up(state.spacing.closest, labels, i) - widened) * ROUND_DOWN, 0.0)
         store(upper, i, widened)
-        store(floors, i, maximum((load(floors, i) - widened) * (ROUND_DOWN * uses_gaps), 0.0))
+        store(floors, i, floor)
     for group in range(bounds.group_drift.size):
         lower, drift = bounds.lower[chunk, group], bounds.group_drift[group]
         for i in range(0, size if drift > 0 else 0, LANES):

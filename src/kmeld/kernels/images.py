@@ -6,17 +6,18 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
 from kmeld.kernels.compiler import LANES, by_layout, inline
-from kmeld.kernels.machine import prefetch
-from kmeld.kernels.rows import COARSE, PRODUCTS, Frame
+from kmeld.kernels.rows import COARSE, FINE, PRODUCTS, Frame
 from kmeld.kernels.tiles import (
     BLOCK,
     add_pair_products,
     from_integers,
     gather_column,
     gather_four_columns,
+    prefetch_tile,
     spread,
     tile_at,
     tile_range,
+    tile_rows,
 )
 from kmeld.kernels.vectors import (
     TILE,
@@ -40,12 +41,10 @@ STRETCH = 32
 def prefetch_stretch(images: Float32Array, numbers: Any, first_word: int) -> None:
     """Start fetching part of TILE rows' images, which the processor cannot foresee."""
     if images.size > _CACHED:
-        for row in numbers:
-            start = row * images.shape[1] + first_word
-            prefetch(images, start + STRETCH // 2 - 1)
-            prefetch(images, start + STRETCH - 1)
-            if first_word == 0:
-                prefetch(images, start)
+        if first_word == 0:
+            prefetch_tile(images, numbers, 0)
+        prefetch_tile(images, numbers, first_word + STRETCH // 2 - 1)
+        prefetch_tile(images, numbers, first_word + STRETCH - 1)
 
 
 @inline
@@ -74,11 +73,11 @@ def _add_words(frame: Frame, words: int, spread_side: Any, lane_side: Any, sums:
 
 
 @inline
-def _costs(frame: Frame, sums: Any, units: Any, row_norms: Any, center_norms: Any) -> Any:
+def _costs(frame: Frame, sums: Any, lengths: Any, center_units: Any, center_norms: Any) -> Any:
     if frame.kind == COARSE:
-        return fma(from_integers(sums) * units[0], units[1], row_norms + center_norms)
-    if frame.kind == PRODUCTS:
-        return fma(sums, -2.0, row_norms + center_norms)
+        return fma(fma(from_integers(sums), center_units, lengths), lengths, center_norms)
+    if frame.kind != FINE and not frame.manhattan:
+        return fma(sums, -2.0, fma(lengths, lengths, center_norms))
     return sums + center_norms
 
 
@@ -92,15 +91,22 @@ def _dense_tile(rows: Any, numbers: Any, coming: Any, centers: Any, panel: int, 
             (centers.panels, slot * words + first * LANES),
         )
         sums = _add_words(rows.frame, min(STRETCH, words - first), spread_side, lanes, sums)
-    units = load(centers.units, slot), spread(rows.units, numbers, 0)
-    return _costs(
-        rows.frame, sums, units, spread(rows.norms, numbers, 0), load(centers.norms, slot)
-    )
+    lengths = spread(rows.lengths, numbers, 0)
+    return _costs(rows.frame, sums, lengths, load(centers.units, slot), load(centers.norms, slot))
 
 
 @inline
-def transpose(rows: Any, listed: Int32Array, first: int, room: Any) -> tuple[Any, Any]:
-    """Make a panel of LANES listed dense rows, in `room`. Returns their norms and units."""
+def prefetch_narrow(rows: Any, listed: Int32Array, first: int) -> None:
+    words = rows.screen.shape[1]
+    if words > 4 and rows.screen.size > _CACHED:
+        for j in range(0, words, 16):
+            for place in range(first, first + LANES, TILE):
+                prefetch_tile(rows.screen, tile_rows(listed, place, 0), min(j + 15, words - 1))
+
+
+@inline
+def transpose(rows: Any, listed: Int32Array, first: int, room: Any) -> Any:
+    """Make a panel of LANES listed dense rows, in `room`. Returns their lengths."""
     words = rows.screen.shape[1]
     if words < 4:
         for j in range(words):
@@ -113,21 +119,18 @@ def transpose(rows: Any, listed: Int32Array, first: int, room: Any) -> tuple[Any
             store(room, (j + 1) * LANES, two)
             store(room, (j + 2) * LANES, three)
             store(room, (j + 3) * LANES, four)
-    norms = units = gather_column(rows.norms, listed, first, 0)
-    if rows.frame.kind == COARSE:
-        units = gather_column(rows.units, listed, first, 0)
-    return norms, units
+    return gather_column(rows.lengths, listed, first, 0)
 
 
 @inline
-def costs_across(rows: Any, room: Any, norms: Any, units: Any, centers: Any, slot: int) -> Any:
+def costs_across(rows: Any, room: Any, lengths: Any, centers: Any, slot: int) -> Any:
     """Screen costs from transposed rows to TILE centres, a vector for each."""
     words, run, lane = rows.screen.shape[1], tile_range(0), slot & (LANES - 1)
     first = (slot - lane) * words + lane
     spread_side = centers.panels, run, first, LANES
     sums = _add_words(rows.frame, words, spread_side, (room, 0), tile_of(0.0))
-    both_units = units, spread(centers.units, run, slot)
-    return _costs(rows.frame, sums, both_units, norms, spread(centers.norms, run, slot))
+    units, norms = spread(centers.units, run, slot), spread(centers.norms, run, slot)
+    return _costs(rows.frame, sums, lengths, units, norms)
 
 
 @inline
@@ -165,10 +168,8 @@ def _sum_nothing(rows: Any, numbers: Any, centers: Any, panel: int, count: int, 
 
 def _sparse_tile(rows: Any, numbers: Any, coming: Any, centers: Any, panel: int, room: Any) -> Any:
     """From what `sum_block` left."""
-    costs = tile_at(room, panel % BLOCK)
-    if not rows.frame.manhattan:
-        costs = fma(costs, -2.0, spread(rows.norms, numbers, 0))
-    return costs + load(centers.norms, panel * LANES)
+    sums, norms = tile_at(room, panel % BLOCK), load(centers.norms, panel * LANES)
+    return _costs(rows.frame, sums, spread(rows.lengths, numbers, 0), norms, norms)
 
 
 sum_block = by_layout(_sum_nothing, _sum_sparse_block)

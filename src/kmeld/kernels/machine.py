@@ -49,11 +49,20 @@ def as_integers(_: Any, array: Any) -> Definition:
 
 
 @instruction
+def as_doubles(_: Any, array: Any) -> Definition:
+    return _flat_as(types.float64, array)
+
+
+def emit_prefetch(builder: Any, place: Any) -> None:
+    pointer = builder.bitcast(place, cgutils.voidptr_t)
+    for_reading, keep_close, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+    _call(builder, "llvm.prefetch.p0", pointer, for_reading, keep_close, as_data)
+
+
+@instruction
 def prefetch(_: Any, array: Any, position: Any) -> Definition:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
-        pointer = builder.bitcast(address(context, builder, array, *values), cgutils.voidptr_t)
-        for_reading, keep_close, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-        _call(builder, "llvm.prefetch.p0", pointer, for_reading, keep_close, as_data)
+        emit_prefetch(builder, address(context, builder, array, *values))
 
     return types.void(array, types.intp), lower
 

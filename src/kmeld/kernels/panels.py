@@ -39,7 +39,9 @@ class Centers(NamedTuple):
     alive: BoolArray  # (k,) the search keeps spare centres, which win no rows
     panels: Float32Array  # (panels, words, LANES); if sparse, (blocks, d, LANES for each panel)
     norms: Float32Array  # (slots,) what each lane's screen cost starts from
-    units: Float32Array  # (slots,) -2 times what 1 stands for, on a coarse screen
+    units: (
+        Float32Array  # (slots,) -2 times what 1 stands for, on a coarse screen, over COARSE_LENGTH
+    )
     center_at: Int32Array  # (slots,) an unused slot repeats the last centre
     slot_of: Int32Array  # (k,)
     group_of: Int32Array  # (k,)
@@ -116,8 +118,8 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
     is_far = not norm < FAR / 2
     scale = 0.0 if is_far else frame.scale
     if frame.kind == COARSE:
-        unit = np.float64(np.float32(np.sqrt(min(norm, FAR)) / COARSE_LENGTH + 1e-25))
-        shorts, centers.units[slot] = as_shorts(panel), -2 * unit
+        unit = np.sqrt(min(norm, FAR)) / COARSE_LENGTH + 1e-25
+        shorts, centers.units[slot] = as_shorts(panel), -2 * unit / COARSE_LENGTH
         for j in range(point.size):
             steps = np.rint((point[j] - frame.origin[j]) * (scale / unit))
             shorts[(j & ~1) * LANES + 2 * np.int64(lane) + (j & 1)] = steps

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array
-from kmeld.kernels.compiler import by_layout, inline, kernel, routine, typed_once
-from kmeld.kernels.machine import as_shorts
+from kmeld.kernels.compiler import by_layout, kernel, routine, typed_once
+from kmeld.kernels.machine import as_doubles, as_shorts
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
@@ -18,17 +18,19 @@ from kmeld.kernels.rows import (
     cost_scale,
     gap_cost,
     locate,
-    prefetch_values,
+    prefetch_later_row,
     value_at,
     values_at,
 )
+from kmeld.kernels.tiles import stack_room
 from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, rounded, store, total
 
 LARGEST_COST = 1e290
+_BATCH = 32
 
 
 def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
-    """Write a row's norm and, unless `screen` is empty, its image. Returns its exact norm."""
+    """Write a row's float32 image, unless `screen` is empty. Returns its exact norm."""
     frame, (start, shift, factor) = rows.frame, locate(rows, row)
     width, is_float = frame.origin.size, frame.kind != COARSE and screen.size > 0
     whole, at = width & -DOUBLE_LANES, row * width
@@ -44,30 +46,7 @@ def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
         cost += gap_cost(gap, frame.manhattan)
         if is_float:
             screen[np.uint64(at + j)] = gap * frame.scale
-    norm = cost * cost_scale(frame)
-    if frame.kind == COARSE and norm < SCREEN_LIMIT:
-        _draw_coarsely(rows, row, as_shorts(screen), norm)
-    _keep_norm(rows, row, norm)
     return cost
-
-
-@inline
-def _draw_coarsely(rows: Any, row: int, shorts: Any, norm: float) -> None:
-    frame, (start, shift, factor) = rows.frame, locate(rows, row)
-    width, unit = frame.origin.size, np.float32(np.sqrt(norm) / COARSE_LENGTH + 1e-25)
-    whole, at, scale = width & -DOUBLE_LANES, row * 2 * rows.screen.shape[1], frame.scale / unit
-    for j in range(0, whole, DOUBLE_LANES):
-        gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
-        store(shorts, at + j, rounded(gaps * scale))
-    for j in range(whole, width):  # An odd width leaves a stray value, which centres meet with 0.
-        gap = (value_at(rows, start + j) - shift) * factor - frame.origin[j]
-        shorts[np.uint64(at + j)] = np.rint(gap * scale)
-    rows.units[np.uint64(row)] = unit
-
-
-@inline
-def _keep_norm(rows: Rows, row: int, norm: float) -> None:
-    rows.norms[np.uint64(row)] = norm if norm < SCREEN_LIMIT else np.nan
 
 
 def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
@@ -75,20 +54,47 @@ def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
     for at in range(rows.starts[row], rows.starts[row + 1]):
         screen[at] = rows.values[at] * rows.frame.scale
         cost += gap_cost(rows.values[at], rows.frame.manhattan)
-    _keep_norm(rows, row, (cost - rows.excess[row]) * cost_scale(rows.frame))
-    return cost
+    return max(cost - rows.excess[row], 0.0)
+
+
+def _round_dense(rows: Any, row: int, shorts: Any) -> None:
+    """Write the int16 image of a row whose length is known."""
+    frame, (start, shift, factor) = rows.frame, locate(rows, row)
+    width, length = frame.origin.size, rows.lengths[np.uint64(row)]
+    whole, at = width & -DOUBLE_LANES, row * 2 * rows.screen.shape[1]
+    scale = frame.scale * (COARSE_LENGTH / length) if length > 1e-25 else 0.0
+    for j in range(0, whole, DOUBLE_LANES):
+        gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
+        store(shorts, at + j, rounded(gaps * scale))
+    for j in range(whole, width):  # An odd width leaves a stray value, which centres meet with 0.
+        gap = (value_at(rows, start + j) - shift) * factor - frame.origin[np.uint64(j)]
+        shorts[np.uint64(at + j)] = np.rint(gap * scale)
+
+
+def _round_sparse(rows: Any, row: int, shorts: Any) -> None:
+    pass
 
 
 _draw_row = by_layout(_draw_dense, _draw_sparse)
+_round_row = by_layout(_round_dense, _round_sparse)
 
 
 @routine
 def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
-    """Put rows on the screen, given flat, with their norms. Returns whether all are finite."""
-    finite = True
-    for row in range(first, last):
-        prefetch_values(rows, min(row + 16, rows.n_rows - 1))
-        finite &= _draw_row(rows, row, screen) < LARGEST_COST
+    """Put rows on the screen, given flat, with their lengths. Returns whether all are finite."""
+    frame, norms, finite = rows.frame, as_doubles(stack_room()), True
+    for start in range(first, last, _BATCH):  # In stages, so that no row waits for its square root.
+        count, lengths = min(_BATCH, last - start), rows.lengths[start:]
+        for i in range(count):
+            prefetch_later_row(rows, start + i)
+            norms[i] = _draw_row(rows, start + i, screen)
+        for i in range(count):
+            finite &= norms[i] < LARGEST_COST
+            norm = norms[i] * cost_scale(frame)
+            length = norm if frame.manhattan else np.sqrt(norm)
+            lengths[i] = length if norm < SCREEN_LIMIT else np.nan
+        for i in range(count if frame.kind == COARSE else 0):
+            _round_row(rows, start + i, as_shorts(screen))
     return finite
 
 

@@ -97,6 +97,7 @@ def equal_their_firsts(
 ) -> bool:
     rows, equal = refer(rows), True
     for row in range(first, last):
+        prefetch_values(rows, min(row + 8, last - 1))
         other = firsts[np.uint32(numbers[row])]
         equal &= other == row or same_rows(rows, row, other)
     return equal

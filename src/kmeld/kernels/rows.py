@@ -1,7 +1,7 @@
 """Rows as the kernels see them, and the few operations in which dense and sparse differ.
 
 Each row exists twice: exactly, and on the *screen*, a small image that is centred and rescaled.
-A *cost* is a squared Euclidean distance or a Manhattan distance.
+A *cost* is a squared Euclidean distance or a Manhattan distance, and a *norm* is a cost to zero.
 """
 
 from typing import Any, NamedTuple, TypeAlias
@@ -21,7 +21,7 @@ from kmeld.kernels.vectors import (
 )
 
 SCREEN_LIMIT = 1e30
-"""A row with a larger norm is kept off the screen, by a norm of NaN, and is measured exactly."""
+"""A row with a larger norm is kept off the screen, by a length of NaN, and is measured exactly."""
 FAR = 1e35
 """The norm of a centre that is too far off for the screen, and less than its cost to any row."""
 SUM_ERROR = 32 * 2.0**-24
@@ -59,8 +59,7 @@ class DenseRows(NamedTuple):
     source: Int64Array  # (n,)
     affine: Float64Array  # a shift and a factor for each row of values
     screen: Float32Array  # on a coarse screen, each value is the bits of two int16
-    units: Float32Array  # what 1 stands for in each row of a coarse screen
-    norms: Float32Array  # each row's cost to the origin on the screen
+    lengths: Float32Array  # each row's distance from the origin, on the screen
     weights: Float64Array  # (n,)
     n_rows: int
     frame: Frame
@@ -72,7 +71,7 @@ class SparseRows(NamedTuple):
     starts: Int64Array  # (n + 1,)
     excess: Float64Array  # (n,) taken off each row's costs, in place of a shift
     screen: Float32Array  # as values
-    norms: Float32Array
+    lengths: Float32Array
     weights: Float64Array
     n_rows: int
     frame: Frame
@@ -208,14 +207,14 @@ def _same_sparse(rows: Any, row: int, other: int) -> bool:
 
 
 def _prefetch_dense_values(rows: Any, row: int) -> None:
-    """Start fetching a row's exact values."""
-    start, reach = locate(rows, row)[0], min(rows.frame.origin.size - 1, 16)
+    """Start fetching a row's exact values. The processor follows a long row by itself."""
+    start, last = locate(rows, row)[0], min(rows.frame.origin.size - 1, 128)
     if rows.double.size:
-        for j in (0, reach // 2, reach):
-            prefetch(rows.double, start + j)
+        for j in range(0, last + 8, 8):
+            prefetch(rows.double, start + min(j, last))
     else:
-        prefetch(rows.single, start)
-        prefetch(rows.single, start + reach)
+        for j in range(0, last + 16, 16):
+            prefetch(rows.single, start + min(j, last))
 
 
 def _prefetch_sparse_values(rows: Any, row: int) -> None:
@@ -223,18 +222,28 @@ def _prefetch_sparse_values(rows: Any, row: int) -> None:
     prefetch(rows.columns, rows.starts[row])
 
 
+def _prefetch_later_dense(rows: Any, row: int) -> None:
+    """For a pass over the rows in order, which the processor foresees unless they are scattered."""
+    if row + 8 < rows.source.size:
+        prefetch_values(rows, row + 8)
+
+
+def _prefetch_later_sparse(rows: Any, row: int) -> None:
+    pass
+
+
 def _dense_from(rows: Any, row: int) -> Any:
     """The rows from this one on, with the same screen."""
     skipped = 0 if rows.source.size else row
     at = skipped * rows.frame.origin.size
     values = rows.single[at:], rows.double[at:], rows.source[row:], rows.affine[skipped:]
-    image = rows.screen, rows.units, rows.norms
+    image = rows.screen, rows.lengths
     return DenseRows(*values, *image, rows.weights[row:], rows.n_rows - row, rows.frame)
 
 
 def _sparse_from(rows: Any, row: int) -> Any:
     values = rows.values, rows.columns, rows.starts[row:], rows.excess[row:]
-    image = rows.screen, rows.norms
+    image = rows.screen, rows.lengths
     return SparseRows(*values, *image, rows.weights[row:], rows.n_rows - row, rows.frame)
 
 
@@ -243,3 +252,4 @@ exact_cost = by_layout(_dense_cost, _sparse_cost)
 add_row = by_layout(_add_dense, _add_sparse)
 same_rows = by_layout(_same_dense, _same_sparse)
 prefetch_values = by_layout(_prefetch_dense_values, _prefetch_sparse_values)
+prefetch_later_row = by_layout(_prefetch_later_dense, _prefetch_later_sparse)

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
-from kmeld.kernels.compiler import LANES, by_layout, index, inline, routine
-from kmeld.kernels.images import costs_across, prefetch_stretch, sum_block, tile_costs, transpose
+from kmeld.kernels.compiler import LANES, by_layout, inline, routine
+from kmeld.kernels.images import costs_across, prefetch_narrow, sum_block, tile_costs, transpose
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.rows import Rows
 from kmeld.kernels.tiles import BLOCK, ROOM, gather, stack_room, tile_rows
 from kmeld.kernels.tournament import two_least_across, two_least_within
 from kmeld.kernels.vectors import TILE, floats, maximum, minimum, store, where_less
 
-PADDING = 6 * TILE
+PADDING = 8 * TILE
 """Spare places at the end of every list of rows, since the kernel works on whole tiles."""
 _WORDS_PER_CENTER = 3
 
@@ -43,11 +43,11 @@ def _merge(leaders: Any, newcomers: Any, first_slot: int) -> tuple[Any, Any, Any
 
 
 @inline
-def _keep(out: Ranking, first: int, leaders: Any, norms: Any) -> None:
+def _keep(out: Ranking, first: int, leaders: Any, lengths: Any) -> None:
     store(out.least, first, leaders[0])
     store(out.others, first, leaders[1])
     store(out.slot, first, leaders[2])
-    store(out.most, first, norms)
+    store(out.most, first, lengths)
 
 
 @routine
@@ -64,7 +64,7 @@ def _scan_panels(
                 sum_block(rows, numbers, centers, panel, last_panel - panel, room)
             costs = tile_costs(rows, numbers, coming, centers, panel, room)
             leaders = _merge(leaders, two_least_within(costs), panel * LANES)
-        _keep(out, first, leaders, gather(rows.norms, numbers, 0))
+        _keep(out, first, leaders, gather(rows.lengths, numbers, 0))
 
 
 def _scan_dense(
@@ -76,14 +76,13 @@ def _scan_dense(
         return
     room = stack_room()
     for first in range(0, count, LANES):
-        for ahead in range(LANES, 2 * LANES if rows.screen.shape[1] > 8 else 0, TILE):
-            prefetch_stretch(rows.screen, tile_rows(listed, first + TILE + ahead, 0), index(0))
-        norms, units = transpose(rows, listed, first, room)
+        prefetch_narrow(rows, listed, first + 2 * LANES)
+        lengths = transpose(rows, listed, first, room)
         leaders = floats(np.inf), floats(np.inf), floats(slots[0])
         for slot in range(slots[0], slots[1], TILE):
-            costs = costs_across(rows, room, norms, units, centers, slot)
+            costs = costs_across(rows, room, lengths, centers, slot)
             leaders = _merge(leaders, two_least_across(costs), slot)
-        _keep(out, first, leaders, norms)
+        _keep(out, first, leaders, lengths)
 
 
 def _scan_sparse(
@@ -93,4 +92,4 @@ def _scan_sparse(
 
 
 scan = by_layout(_scan_dense, _scan_sparse)
-"""Leaves in a ranking: two least costs in `least` and `others`, and the row's norm in `most`."""
+"""Leaves in a ranking: two least costs in `least` and `others`, and the row's length in `most`."""

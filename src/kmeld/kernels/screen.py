@@ -27,11 +27,13 @@ from kmeld.kernels.vectors import (
     bits_not_above,
     floats,
     fma,
+    greatest,
     load,
     maximum,
     minimum,
     root,
     store,
+    tile_of,
     where_less,
 )
 
@@ -44,13 +46,18 @@ def _distance(frame: Frame, cost: Any) -> Any:
 
 
 @inline
+def _norms(frame: Frame, lengths: Any) -> Any:
+    return lengths if frame.manhattan else lengths * lengths
+
+
+@inline
 def _longest(centers: Centers, slots: Any) -> Any:
     """The greatest length among some centres that are on a screen of dot products."""
-    largest = np.float32(0)
-    for slot in range(slots[0], slots[1]):
-        norm = centers.norms[np.uint64(slot)]
-        largest = norm if largest < norm < FAR / 2 else largest
-    return np.sqrt(largest)
+    largest = floats(0.0)
+    for slot in range(slots[0], slots[1], LANES):
+        norms = load(centers.norms, slot)
+        largest = maximum(where_less(norms, FAR / 2, norms, 0.0), largest)
+    return np.sqrt(greatest(largest))
 
 
 @inline
@@ -82,9 +89,13 @@ def rank(
     scan(rows, centers, slots, listed, count, out)
     longest = _longest(centers, slots)
     for first in range(0, count + TILE, LANES):
-        best, norms, second = load(out.least, first), load(out.most, first), load(out.others, first)
+        best, lengths, second = (
+            load(out.least, first),
+            load(out.most, first),
+            load(out.others, first),
+        )
         store(out.slot, first, load(out.slot, first) + lane_of(best))
-        lengths = _distance(frame, norms)
+        norms = _norms(frame, lengths)
         closely = fma(lengths, frame.product_error * longest, norms * SUM_ERROR)
         best_error = _cost_error(frame, best, norms, closely)
         second_error = _cost_error(frame, second, norms, closely)
@@ -100,8 +111,8 @@ def panel_floors(rows: Rows, centers: Centers, panel: int, row: int) -> Any:
     frame, room, numbers = rows.frame, stack_room(), (row, row, row, row, row, row, row, row)
     sum_block(rows, numbers, centers, panel, index(1), room)
     costs = vector_at(tile_costs(rows, numbers, numbers, centers, panel, room), 0)
-    norms, center_lengths = floats(rows.norms[row]), root(load(centers.norms, panel * LANES))
-    lengths = _distance(frame, norms)
+    lengths, center_lengths = floats(rows.lengths[row]), root(load(centers.norms, panel * LANES))
+    norms = _norms(frame, lengths)
     closely = fma(lengths * frame.product_error, center_lengths, norms * SUM_ERROR)
     error = _cost_error(frame, costs, norms, closely)
     return _at_least(frame, costs, error, lengths * frame.length_error)
@@ -133,14 +144,14 @@ def panel_costs(
         numbers = tile_rows(listed, first, 0)
         sum_block(rows, numbers, centers, panel, index(1), room)
         costs = tile_costs(rows, numbers, tile_rows(listed, first + TILE, 0), centers, panel, room)
-        limits = fma(spread(rows.norms, numbers, 0), doubt, UNDERFLOW)
+        limits = fma(_norms(frame, tile_of(spread(rows.lengths, numbers, 0))), doubt, UNDERFLOW)
         unsure = 0
         for r in range(TILE):
             store(out, (first + r) * LANES, vector_at(costs, r))
             unsure |= bits_not_above(vector_at(costs, r), vector_at(limits, r))
         for place in range(first, min(first + TILE, count) if unsure else 0):
             row = index(listed[place])
-            limit = fma(floats(rows.norms[row]), doubt, UNDERFLOW)
+            limit = fma(_norms(frame, floats(rows.lengths[row])), doubt, UNDERFLOW)
             lanes = bits_not_above(load(out, place * LANES), limit) & alive
             while lanes:
                 lane = lowest_bit(lanes)

@@ -39,7 +39,7 @@ def _space_dense(rows: Any, state: State, scratch: Scratch, task: int) -> None:
     """Measure the gaps from some centres, by putting them on the screen as if they were rows."""
     spacing, points = state.spacing, state.centers.points
     values = rows.single[:0], read_only(points.reshape(-1)), rows.source[:0], rows.affine[:0]
-    image = read_only(spacing.screen), spacing.units, spacing.norms
+    image = read_only(spacing.screen), spacing.lengths
     as_rows = DenseRows(*values, *image, rows.weights[:0], len(points), referent(rows.frame))
     _rank_centers(refer(as_rows), state, scratch, task)
 

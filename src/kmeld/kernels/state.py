@@ -31,8 +31,7 @@ class Spacing(NamedTuple):
     gaps: Float32Array  # (groups, k) from a centre to any other of each group
     closest: Float32Array  # (k,) the least of those
     screen: Float32Array  # the centres as rows
-    units: Float32Array
-    norms: Float32Array
+    lengths: Float32Array
 
 
 class Moves(NamedTuple):

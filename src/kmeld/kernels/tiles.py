@@ -7,7 +7,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from kmeld.kernels.compiler import LANES, instruction, target_has
+from kmeld.kernels.compiler import LANES, inline, instruction, target_has
+from kmeld.kernels.machine import emit_prefetch
 from kmeld.kernels.vectors import (
     FLOAT_TILE,
     FLOATS,
@@ -89,6 +90,15 @@ def spread(_: Any, matrix: Any, rows: Any, column: Any) -> Definition:
     return SPREAD(matrix, rows, types.intp), lower
 
 
+@instruction
+def prefetch_tile(_: Any, matrix: Any, rows: Any, column: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        for place in _tile_places(context, builder, matrix, values):
+            emit_prefetch(builder, place)
+
+    return types.void(matrix, rows, types.intp), lower
+
+
 def _loaded_into_lanes(builder: Any, places: list[Any]) -> Any:
     vector = ir.VectorType(ir.FloatType(), len(places))(None)
     for lane, place in enumerate(places):
@@ -125,6 +135,11 @@ def gather_column(_: Any, matrix: Any, listed: Any, first: Any, column: Any) -> 
         return _loaded_into_lanes(builder, _listed_places(context, builder, signature.args, values))
 
     return FLOATS(matrix, listed, types.intp, types.intp), lower
+
+
+@inline
+def look_up(table: Any, keys: Any, first: int) -> Any:
+    return gather_column(table, keys, first, 0)
 
 
 @instruction

@@ -20,6 +20,8 @@ from kmeld.kernels.rows import (
     Rows,
     add_row,
     exact_cost,
+    gap_cost,
+    prefetch_later_row,
     prefetch_values,
     same_rows,
     weight_of,
@@ -35,8 +37,10 @@ _WORN = 1e6
 @inline
 def count_row(rows: Rows, totals: Totals, row: int, cluster: int, sign: int) -> None:
     """Add a row to a cluster's totals, or with a sign of -1 take it out."""
-    weight, norm, at = weight_of(rows, row), rows.norms[np.uint64(row)], np.uint64(cluster)
-    magnitude = weight * (1.0 + norm if norm == norm else SCREEN_LIMIT)
+    weight, length, at = weight_of(rows, row), rows.lengths[np.uint64(row)], np.uint64(cluster)
+    magnitude = weight * (
+        1.0 + gap_cost(length, rows.frame.manhattan) if length == length else SCREEN_LIMIT
+    )
     add_row(rows, row, sign * weight, totals.sums[at])
     totals.weights[at] += sign * weight
     totals.counts[at] += sign
@@ -93,7 +97,7 @@ def tally(rows: Rows, state: State, scratch: Scratch, first: int, last: int) -> 
                 if turn + _AHEAD < mine and count < moved.size:
                     row = index(moved[np.uint32(listed[np.uint64(turn + _AHEAD)])])
                     prefetch_values(rows, row)
-                    prefetch(rows.norms, row)
+                    prefetch(rows.lengths, row)
                 if turn >= 0:
                     place = np.uint32(listed[np.uint64(turn)])  # type: ignore[assignment]
                     count_row(rows, totals, index(moved[place]), index(clusters[place]), sign)
@@ -120,7 +124,7 @@ def measure_chunk(rows: Rows, state: State, chunk: int) -> None:
     first, size = chunk_span(state.bounds, chunk)
     points, norms, weighted = state.centers.points, state.centers.point_norms, 0.0
     for row in range(first, first + size):
-        prefetch_values(rows, min(row + _AHEAD, rows.n_rows - 1))
+        prefetch_later_row(rows, row)
         center = np.uint32(state.bounds.labels[np.uint64(row)])
         cost = exact_cost(rows, row, points[center], 1.0, norms[center])
         state.costs[np.uint64(row)] = cost
