@@ -17,7 +17,7 @@ from kmeld.engine.threads import over_spans
 from kmeld.kernels.measure import exact_costs, label_rows
 from kmeld.kernels.state import new_scratch
 
-_CHUNK = 256
+_CHUNK = 512
 _FEW = 300_000
 """Less work than this is done sooner exactly than a screen is set up."""
 _EVERY_CENTER = np.empty(0, np.int32)

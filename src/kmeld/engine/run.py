@@ -55,7 +55,6 @@ class Run:
             drift=np.zeros(k, np.float32),
             group_drift=np.zeros(groups, np.float32),
         )
-        moved_rows, left = np.empty((2, chunks, chunk), np.int32)
         weights, held, shed, divisors, shifts = np.zeros((5, k))
         counts, changed = np.zeros(k, np.int64), np.zeros(k, np.bool_)
         self.rows = rows
@@ -64,7 +63,7 @@ class Run:
             bounds=bounds,
             spacing=_spacing(rows, k, groups),
             sketches=_sketches(rows, centers.norms.size, groups),
-            moves=Moves(moved_rows, left, np.zeros(chunks, np.int64)),
+            moves=Moves(*np.empty((3, chunks, chunk), np.int32), np.zeros(chunks, np.int64)),
             totals=Totals(
                 np.zeros((k, width)), weights, counts, held, shed, changed, divisors, shifts
             ),

@@ -6,7 +6,7 @@ from kmeld.kernels.bounds import gap_floors, loosen, raise_bounds
 from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.rows import Rows, prefetch_values
+from kmeld.kernels.rows import Rows
 from kmeld.kernels.scan import pad
 from kmeld.kernels.screen import rank
 from kmeld.kernels.settle import settle
@@ -50,6 +50,23 @@ def _take_away(state: State, scratch: Scratch, chunk: int, group: int, count: in
                 lower[centers.group_of[labels[i]], i] = leading[i]
                 labels[i], leading[i] = center, found.least[place]
                 upper[i], lower[group, i] = found.most[place], found.others[place]
+
+
+@inline
+def _list_moves(state: State, scratch: Scratch, chunk: int) -> None:
+    moves, before, (first, size) = (
+        state.moves,
+        scratch.labels_before,
+        chunk_span(state.bounds, chunk),
+    )
+    labels, moved = state.bounds.labels[first:], moves.rows[chunk]
+    for i in range(size):
+        scratch.spare[i] = labels[i] != before[i]
+    count = moves.counts[chunk] = list_between(scratch.spare, size, index(1), index(2), moved)
+    for place in range(count):
+        i = np.uint32(moved[place])
+        moved[place] += first
+        moves.left[chunk, place], moves.joined[chunk, place] = before[i], labels[i]
 
 
 @routine
@@ -105,12 +122,4 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
         leading = scratch.leading[listed[place] - first] if groups > 1 else np.float32(0)
         settle(rows, state, chunk, index(listed[place]), leading)
 
-    for i in range(size):
-        spare[i] = labels[i] != before[i]
-    moved = list_between(spare, size, index(1), index(2), listed)
-    moved_rows, left = state.moves.rows[chunk], state.moves.others[chunk]
-    for place in range(moved):
-        moved_rows[place], left[place] = first + listed[place], before[np.uint32(listed[place])]
-        if moved < size // 4:  # The tally comes next, and its lists are too short to look ahead in.
-            prefetch_values(rows, first + listed[place])
-    state.moves.counts[chunk] = moved
+    _list_moves(state, scratch, chunk)

@@ -63,7 +63,7 @@ def propose_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> Non
     count = 0
     for i in range(size):
         if targets[i] >= 0:
-            state.moves.rows[chunk, count], state.moves.others[chunk, count] = first + i, targets[i]
+            state.moves.rows[chunk, count], state.moves.joined[chunk, count] = first + i, targets[i]
             count += 1
     state.moves.counts[chunk] = count
 
@@ -87,7 +87,7 @@ def make_proposed_moves(rows: Rows, state: State) -> int:
     moves, totals, norms, moved = state.moves, state.totals, state.centers.point_norms, 0
     for chunk in range(moves.counts.size):
         for place in range(moves.counts[chunk]):
-            row, target = index(moves.rows[chunk, place]), index(moves.others[chunk, place])
+            row, target = index(moves.rows[chunk, place]), index(moves.joined[chunk, place])
             home, weight = index(state.bounds.labels[row]), weight_of(rows, row)
             if totals.counts[home] < 2 or not totals.divisors[home] > weight * (1 + 1e-9):
                 continue

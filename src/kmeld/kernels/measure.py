@@ -4,6 +4,7 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Labels
 from kmeld.kernels.compiler import LANES, index, kernel, routine
+from kmeld.kernels.lists import list_overlaps
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.prepare import draw_span
 from kmeld.kernels.references import refer
@@ -27,9 +28,10 @@ def _label_chunk(
     rank(rows, centers, group, listed, labels.size, found)
     for row in range(labels.size):
         labels[row] = found.slot[row]
-    for row in range(labels.size):
-        if not found.others[row] > found.most[row]:
-            labels[row] = nearest_exactly(rows, centers, group, row, found.most[row])[0]
+    others = found.others.reshape(1, -1)
+    for place in range(list_overlaps(others, found.most, index(0), labels.size, listed)):
+        row = index(listed[place])
+        labels[row] = nearest_exactly(rows, centers, group, row, found.most[row])[0]
     return True
 
 

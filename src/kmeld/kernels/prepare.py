@@ -18,7 +18,9 @@ from kmeld.kernels.rows import (
     cost_scale,
     gap_cost,
     locate,
+    one_of,
     prefetch_later_row,
+    some_of,
     value_at,
     values_at,
 )
@@ -31,18 +33,18 @@ _BATCH = 32
 
 def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
     """Write a row's float32 image, unless `screen` is empty. Returns its exact norm."""
-    frame, (start, shift, factor) = rows.frame, locate(rows, row)
+    frame, place = rows.frame, locate(rows, row)
     width, is_float = frame.origin.size, frame.kind != COARSE and screen.size > 0
     whole, at = width & -DOUBLE_LANES, row * width
     sums = doubles(0.0)
     for j in range(0, whole, DOUBLE_LANES):
-        gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
+        gaps = some_of(rows, place, j) - load_doubles(frame.origin, j)
         sums = add_gap_costs(sums, gaps, frame.manhattan)
         if is_float:
             store(screen, at + j, gaps * frame.scale)
     cost = total(sums)
     for j in range(whole, width):
-        gap = (value_at(rows, start + j) - shift) * factor - frame.origin[np.uint64(j)]
+        gap = one_of(rows, place, j) - frame.origin[np.uint64(j)]
         cost += gap_cost(gap, frame.manhattan)
         if is_float:
             screen[np.uint64(at + j)] = gap * frame.scale
@@ -59,15 +61,15 @@ def _draw_sparse(rows: Any, row: int, screen: Float32Array) -> Any:
 
 def _round_dense(rows: Any, row: int, shorts: Any) -> None:
     """Write the int16 image of a row whose length is known."""
-    frame, (start, shift, factor) = rows.frame, locate(rows, row)
+    frame, place = rows.frame, locate(rows, row)
     width, length = frame.origin.size, rows.lengths[np.uint64(row)]
     whole, at = width & -DOUBLE_LANES, row * 2 * rows.screen.shape[1]
     scale = frame.scale * (COARSE_LENGTH / length) if length > 1e-25 else 0.0
     for j in range(0, whole, DOUBLE_LANES):
-        gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(frame.origin, j)
+        gaps = some_of(rows, place, j) - load_doubles(frame.origin, j)
         store(shorts, at + j, rounded(gaps * scale))
     for j in range(whole, width):  # An odd width leaves a stray value, which centres meet with 0.
-        gap = (value_at(rows, start + j) - shift) * factor - frame.origin[np.uint64(j)]
+        gap = one_of(rows, place, j) - frame.origin[np.uint64(j)]
         shorts[np.uint64(at + j)] = np.rint(gap * scale)
 
 

@@ -178,8 +178,8 @@ def adopt_labels(rows: Rows, state: State, labels: Labels) -> int:
         count = 0
         for row in range(first, first + size):
             if labels[row] != old[row]:
-                moves.rows[chunk, count], moves.others[chunk, count] = row, old[row]
-                old[row] = labels[row]
+                moves.rows[chunk, count], moves.left[chunk, count] = row, old[row]
+                old[row] = moves.joined[chunk, count] = labels[row]
                 count += 1
         moves.counts[chunk] = count
         moved += count

@@ -8,7 +8,14 @@ from kmeld.arrays import BoolArray, Float64Array, Int32Array, Int64Array
 from kmeld.kernels.compiler import by_layout, index, inline, kernel, typed_once
 from kmeld.kernels.machine import prefetch
 from kmeld.kernels.references import refer
-from kmeld.kernels.rows import Rows, locate, prefetch_values, same_rows, value_at, values_at
+from kmeld.kernels.rows import (
+    Rows,
+    locate,
+    one_of,
+    prefetch_values,
+    same_rows,
+    some_of,
+)
 from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, total
 
 _AHEAD = 16
@@ -16,14 +23,14 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def _project_dense(rows: Any, row: int, direction: Float64Array) -> Any:
-    start, shift, factor = locate(rows, row)
+    place = locate(rows, row)
     whole = direction.size & -DOUBLE_LANES
     sums = doubles(0.0)
     for j in range(0, whole, DOUBLE_LANES):
-        sums = sums + (values_at(rows, start + j) - shift) * factor * load_doubles(direction, j)
+        sums = sums + some_of(rows, place, j) * load_doubles(direction, j)
     height = total(sums)
     for j in range(whole, direction.size):
-        height += (value_at(rows, start + j) - shift) * factor * direction[np.uint64(j)]
+        height += one_of(rows, place, j) * direction[np.uint64(j)]
     return height
 
 

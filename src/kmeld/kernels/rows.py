@@ -129,17 +129,30 @@ def values_at(rows: DenseRows, position: int) -> Any:
     return load_doubles(rows.single, position)
 
 
+@inline
+def one_of(rows: DenseRows, place: Any, column: int) -> Any:
+    """A value of a located row, as the metric sees it."""
+    value = value_at(rows, place[0] + column)
+    return (value - place[1]) * place[2] if rows.affine.size else value
+
+
+@inline
+def some_of(rows: DenseRows, place: Any, column: int) -> Any:
+    values = values_at(rows, place[0] + column)
+    return (values - place[1]) * place[2] if rows.affine.size else values
+
+
 def _dense_cost(rows: Any, row: int, point: Float64Array, stretch: float, norm: float) -> Any:
     """The exact cost from a row to point * stretch, whose cost to zero is `norm`."""
-    start, shift, factor = locate(rows, row)
+    place = locate(rows, row)
     whole = point.size & -DOUBLE_LANES
     sums = doubles(0.0)
     for j in range(0, whole, DOUBLE_LANES):
-        gaps = (values_at(rows, start + j) - shift) * factor - load_doubles(point, j) * stretch
+        gaps = some_of(rows, place, j) - load_doubles(point, j) * stretch
         sums = add_gap_costs(sums, gaps, rows.frame.manhattan)
     cost = total(sums)
     for j in range(whole, point.size):
-        gap = (value_at(rows, start + j) - shift) * factor - point[np.uint64(j)] * stretch
+        gap = one_of(rows, place, j) - point[np.uint64(j)] * stretch
         cost += gap_cost(gap, rows.frame.manhattan)
     return cost
 
@@ -163,13 +176,12 @@ def _sparse_cost(rows: Any, row: int, point: Float64Array, stretch: float, norm:
 
 def _add_dense(rows: Any, row: int, weight: float, sums: Float64Array) -> None:
     """Add a multiple of a row to a vector."""
-    start, shift, factor = locate(rows, row)
+    place = locate(rows, row)
     whole = sums.size & -DOUBLE_LANES
     for j in range(0, whole, DOUBLE_LANES):
-        values = (values_at(rows, start + j) - shift) * factor
-        store(sums, j, load_doubles(sums, j) + values * weight)
+        store(sums, j, load_doubles(sums, j) + some_of(rows, place, j) * weight)
     for j in range(whole, sums.size):
-        sums[np.uint64(j)] += (value_at(rows, start + j) - shift) * factor * weight
+        sums[np.uint64(j)] += one_of(rows, place, j) * weight
 
 
 def _add_sparse(rows: Any, row: int, weight: float, sums: Float64Array) -> None:
@@ -178,19 +190,14 @@ def _add_sparse(rows: Any, row: int, weight: float, sums: Float64Array) -> None:
 
 
 def _same_dense(rows: Any, row: int, other: int) -> bool:
-    start, shift, factor = locate(rows, row)
-    other_start, other_shift, other_factor = locate(rows, other)
+    place, other_place = locate(rows, row), locate(rows, other)
     width, gaps = rows.frame.origin.size, doubles(0.0)
     whole = width & -DOUBLE_LANES
     for j in range(0, whole, DOUBLE_LANES):
-        values = (values_at(rows, start + j) - shift) * factor
-        gaps = gaps + absolute(
-            values - (values_at(rows, other_start + j) - other_shift) * other_factor
-        )
+        gaps = gaps + absolute(some_of(rows, place, j) - some_of(rows, other_place, j))
     differences = total(gaps)
     for j in range(whole, width):
-        value = (value_at(rows, start + j) - shift) * factor
-        differences += abs(value - (value_at(rows, other_start + j) - other_shift) * other_factor)
+        differences += abs(one_of(rows, place, j) - one_of(rows, other_place, j))
     return differences == 0  # type: ignore[no-any-return]
 
 
@@ -222,10 +229,36 @@ def _prefetch_sparse_values(rows: Any, row: int) -> None:
     prefetch(rows.columns, rows.starts[row])
 
 
+def _prefetch_dense_notes(rows: Any, row: int) -> None:
+    """Start fetching a row's length and weight, and where its values are."""
+    prefetch(rows.lengths, row)
+    if rows.source.size:
+        prefetch(rows.source, row)
+        prefetch(rows.weights, row)
+
+
+def _prefetch_sparse_notes(rows: Any, row: int) -> None:
+    prefetch(rows.lengths, row)
+    prefetch(rows.starts, row)
+
+
 def _prefetch_later_dense(rows: Any, row: int) -> None:
     """For a pass over the rows in order, which the processor foresees unless they are scattered."""
     if row + 8 < rows.source.size:
         prefetch_values(rows, row + 8)
+
+
+@inline
+def prefetch_run(rows: DenseRows, first: int, count: int) -> None:
+    """Start fetching the values of so many rows in a run, unless they are scattered."""
+    width = rows.frame.origin.size
+    last = 0 if rows.source.size else min(first + count, rows.n_rows)
+    if rows.double.size:
+        for position in range(first * width, last * width, 8):
+            prefetch(rows.double, position)
+    else:
+        for position in range(first * width, last * width, 16):
+            prefetch(rows.single, position)
 
 
 def _prefetch_later_sparse(rows: Any, row: int) -> None:
@@ -252,4 +285,5 @@ exact_cost = by_layout(_dense_cost, _sparse_cost)
 add_row = by_layout(_add_dense, _add_sparse)
 same_rows = by_layout(_same_dense, _same_sparse)
 prefetch_values = by_layout(_prefetch_dense_values, _prefetch_sparse_values)
+prefetch_notes = by_layout(_prefetch_dense_notes, _prefetch_sparse_notes)
 prefetch_later_row = by_layout(_prefetch_later_dense, _prefetch_later_sparse)

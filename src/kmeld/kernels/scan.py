@@ -8,7 +8,7 @@ from kmeld.arrays import Float32Array, Int32Array
 from kmeld.kernels.compiler import LANES, by_layout, inline, routine
 from kmeld.kernels.images import costs_across, prefetch_narrow, sum_block, tile_costs, transpose
 from kmeld.kernels.panels import Centers
-from kmeld.kernels.rows import Rows
+from kmeld.kernels.rows import Rows, prefetch_run
 from kmeld.kernels.tiles import BLOCK, ROOM, gather, stack_room, tile_rows
 from kmeld.kernels.tournament import two_least_across, two_least_within
 from kmeld.kernels.vectors import TILE, floats, maximum, minimum, store, where_less
@@ -74,12 +74,18 @@ def _scan_dense(
     if rows.screen.shape[1] > min(ROOM, _WORDS_PER_CENTER * (slots[1] - slots[0])):
         _scan_panels(rows, centers, slots, listed, count, out)
         return
-    room = stack_room()
+    # Rows that pass through a small screen are fetched meanwhile, a share for each tile.
+    room, share = (
+        stack_room(),
+        -(-LANES * TILE // slots[1]) if rows.n_rows > len(rows.screen) else 0,
+    )
     for first in range(0, count, LANES):
         prefetch_narrow(rows, listed, first + 2 * LANES)
         lengths = transpose(rows, listed, first, room)
         leaders = floats(np.inf), floats(np.inf), floats(slots[0])
         for slot in range(slots[0], slots[1], TILE):
+            if share:
+                prefetch_run(rows, len(rows.screen) + first + slot // TILE * share, share)
             costs = costs_across(rows, room, lengths, centers, slot)
             leaders = _merge(leaders, two_least_across(costs), slot)
         _keep(out, first, leaders, lengths)

@@ -38,7 +38,8 @@ class Moves(NamedTuple):
     """Rows that have changed cluster, or might."""
 
     rows: Int32Array  # (chunks, chunk)
-    others: Int32Array  # (chunks, chunk) the cluster that each has left, or might join
+    left: Int32Array  # (chunks, chunk) -1 for none
+    joined: Int32Array  # (chunks, chunk)
     counts: Int64Array  # (chunks,)
 
 

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import Float64Array
+from kmeld.arrays import Float64Array, Int32Array
 from kmeld.kernels.bounds import ROUND_UP
 from kmeld.kernels.compiler import index, inline, routine, typed_once
-from kmeld.kernels.lists import list_between
-from kmeld.kernels.machine import prefetch
 from kmeld.kernels.panels import move_point, point_cost
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
@@ -22,6 +20,7 @@ from kmeld.kernels.rows import (
     exact_cost,
     gap_cost,
     prefetch_later_row,
+    prefetch_notes,
     prefetch_values,
     same_rows,
     weight_of,
@@ -45,8 +44,7 @@ def count_row(rows: Rows, totals: Totals, row: int, cluster: int, sign: int) -> 
     totals.weights[at] += sign * weight
     totals.counts[at] += sign
     totals.held[at] += sign * magnitude
-    if sign < 0:
-        totals.shed[at] += magnitude
+    totals.shed[at] += magnitude if sign < 0 else 0.0
     totals.changed[at] = True
 
 
@@ -78,29 +76,39 @@ def _copy_counters(source: Totals, target: Totals, first: int, last: int) -> Non
 
 
 @routine
+def _count_listed(
+    rows: Rows, totals: Totals, listed: Int32Array, clusters: Int32Array, count: int
+) -> None:
+    """A cluster whose bits are inverted loses its row."""
+    for place in range(-2 * _AHEAD, count if count else -2 * _AHEAD):
+        prefetch_notes(rows, index(listed[np.uint64(min(place + 2 * _AHEAD, count - 1))]))
+        if 0 <= place + _AHEAD < count:
+            prefetch_values(rows, index(listed[np.uint64(place + _AHEAD)]))
+        if place >= 0:
+            row, cluster = index(listed[np.uint64(place)]), index(clusters[np.uint64(place)])
+            count_row(rows, totals, row, max(cluster, ~cluster), (cluster >> 63) | 1)
+
+
+@routine
 def tally(rows: Rows, state: State, scratch: Scratch, first: int, last: int) -> None:
     """Apply the listed moves to the totals of the clusters from `first` up to `last`."""
-    moves, labels, shared, ledger = state.moves, state.bounds.labels, state.totals, scratch.ledger
+    moves, shared, ledger = state.moves, state.totals, scratch.ledger
     # Counters of neighbouring clusters share cache lines, so each thread works on a copy.
     counters = ledger[0], scratch.counts, ledger[1], ledger[2], scratch.changed
     totals = refer(Totals(shared.sums, *counters, shared.divisors, shared.shifts))
     _copy_counters(shared, totals, first, last)
-    joined, listed = scratch.spare, scratch.listed
+    listed, clusters, count = scratch.listed, scratch.spare, index(0)
     for chunk in range(moves.counts.size):
-        moved, count = moves.rows[chunk], moves.counts[chunk]
-        for place in range(count):
-            joined[place] = labels[np.uint32(moved[place])]
-        for sign in range(-1, 2 if count else -1, 2):
-            clusters = moves.others[chunk] if sign < 0 else joined
-            mine = list_between(clusters, count, first, last, listed)
-            for turn in range(-_AHEAD, mine):
-                if turn + _AHEAD < mine and count < moved.size:
-                    row = index(moved[np.uint32(listed[np.uint64(turn + _AHEAD)])])
-                    prefetch_values(rows, row)
-                    prefetch(rows.lengths, row)
-                if turn >= 0:
-                    place = np.uint32(listed[np.uint64(turn)])  # type: ignore[assignment]
-                    count_row(rows, totals, index(moved[place]), index(clusters[place]), sign)
+        for place in range(moves.counts[chunk]):
+            left, joined = moves.left[chunk, place], moves.joined[chunk, place]
+            listed[np.uint64(count)], clusters[np.uint64(count)] = moves.rows[chunk, place], ~left
+            count += (first <= left) & (left < last)
+            listed[np.uint64(count)], clusters[np.uint64(count)] = moves.rows[chunk, place], joined
+            count += (first <= joined) & (joined < last)
+            if count + 2 > listed.size:
+                _count_listed(rows, totals, listed, clusters, count)
+                count = 0
+    _count_listed(rows, totals, listed, clusters, count)
     _copy_counters(totals, shared, first, last)
     for cluster in range(first, last):
         _recount_if_worn(rows, state, cluster)
