@@ -1,11 +1,10 @@
 """Arrange centres in panels, and panels in groups that share a bound."""
 
-import math
 from functools import partial
 
 import numpy as np
 
-from kmeld.arrays import Float32Array, Float64Array, Int64Array
+from kmeld.arrays import Float64Array, Int64Array
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.compiler import LANES
@@ -44,7 +43,7 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
         points=points,
         point_norms=np.empty(k),
         alive=np.ones(k, np.bool_),
-        panels=_aligned_zeros(-(-panels // block), words, block * LANES),
+        panels=np.zeros((-(-panels // block), words, block * LANES), np.float32),
         norms=np.full(panels * LANES, DEAD, np.float32),
         units=np.zeros(panels * LANES, np.float32),
         center_at=center_at,
@@ -55,13 +54,6 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
     pack = partial(pack_slots, rows.rows.frame, centers)
     over_spans(pack, k, 2 * STREAMING * points.size, rows.n_threads)
     return centers
-
-
-def _aligned_zeros(*shape: int) -> Float32Array:
-    """Beginning on a cache line, since a sparse row reads a few lines from each of many places."""
-    size = math.prod(shape)
-    room = np.zeros(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size].reshape(shape)
 
 
 def _neighbours_together(points: Float64Array, members: Int64Array, size: int) -> Int64Array:

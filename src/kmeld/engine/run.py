@@ -12,7 +12,6 @@ from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import WORK_PER_CALL, threads_for, together
 from kmeld.kernels import steps
 from kmeld.kernels.compiler import LANES
-from kmeld.kernels.lists import WORD
 from kmeld.kernels.rows import words_in
 from kmeld.kernels.sketches import WIDEST, Sketches
 from kmeld.kernels.state import (
@@ -29,6 +28,7 @@ from kmeld.kernels.state import (
 )
 from kmeld.kernels.tiles import HAS_QUAD_PRODUCTS
 from kmeld.kernels.update import place_centers
+from kmeld.kernels.vectors import WORD
 
 RULES = {"cosine": UNIT_MEAN, "pearson": CENTERED_UNIT_MEAN}
 _NO_STARTS = Starts(

@@ -143,7 +143,7 @@ def _add_entry(lanes: Any, value: Any, sums: Any, manhattan: bool) -> Any:
 def _sum_sparse_block(
     rows: Any, numbers: Any, centers: Any, panel: int, count: int, room: Any
 ) -> None:
-    """Pass over TILE rows' values once for `count` panels of one block, from this one on."""
+    """Pass over TILE rows' values once for this panel, or for `count` that begin a block."""
     block, manhattan = centers.panels[panel // BLOCK], rows.frame.manhattan
     place = panel % BLOCK
     for r in range(TILE):
@@ -158,8 +158,11 @@ def _sum_sparse_block(
                 third = _add_entry(load(block, at + 2 * LANES), value, third, manhattan)
             if count > 3:
                 fourth = _add_entry(load(block, at + 3 * LANES), value, fourth, manhattan)
-        for later, vector in enumerate((first, second, third, fourth)):
-            store(room, ((place + later) % BLOCK * TILE + r) * LANES, vector)
+        store(room, (place * TILE + r) * LANES, first)
+        if count > 1:
+            store(room, (TILE + r) * LANES, second)
+            store(room, (2 * TILE + r) * LANES, third)
+            store(room, (3 * TILE + r) * LANES, fourth)
 
 
 def _sum_nothing(rows: Any, numbers: Any, centers: Any, panel: int, count: int, room: Any) -> None:

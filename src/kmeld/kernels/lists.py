@@ -3,12 +3,9 @@
 import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
-from kmeld.kernels.compiler import LANES, index, inline, routine
+from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.vectors import absolute, bits_not_above, floats, load
-
-WORD = 64
-"""Arrays are read this many values at a time, so they must reach to a multiple of it."""
+from kmeld.kernels.vectors import WORD, absolute, bits_not_above, load_word
 
 
 @inline
@@ -29,13 +26,9 @@ def list_overlaps(
     """List first + i wherever some lower bound [:, i] fails to clear upper[i]."""
     count = index(0)
     for start in range(0, size, WORD):
-        bits = 0
-        for i in range(0, WORD, LANES):
-            bits |= bits_not_above(load(lower, start + i), load(upper, start + i)) << i
-        for group in range(1, lower.shape[0]):
-            at = group * lower.shape[1] + start
-            for i in range(0, WORD, LANES):
-                bits |= bits_not_above(load(lower, at + i), load(upper, start + i)) << i
+        bits, reach = 0, load_word(upper, start)
+        for group in range(lower.shape[0]):
+            bits |= bits_not_above(load_word(lower, group * lower.shape[1] + start), reach)
         count = _append(listed, count, bits, first + start, size - start)
     return count
 
@@ -43,10 +36,8 @@ def list_overlaps(
 @routine
 def list_between(values: Int32Array, size: int, low: int, high: int, listed: Int32Array) -> int:
     """List the places of the values from `low` up to `high`."""
-    count, middle, reach = index(0), (low + high - 1) / 2, floats((high - low - 0.5) / 2)
+    count, middle, reach = index(0), (low + high - 1) / 2, (high - low - 0.5) / 2
     for start in range(0, size, WORD):
-        bits = 0
-        for i in range(0, WORD, LANES):
-            bits |= bits_not_above(absolute(load(values, start + i) - middle), reach) << i
+        bits = bits_not_above(absolute(load_word(values, start) - middle), reach)
         count = _append(listed, count, bits, start, size - start)
     return count

@@ -6,7 +6,6 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, index, inline, routine, typed_once
-from kmeld.kernels.lists import WORD
 from kmeld.kernels.machine import as_shorts, lowest_bit
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
@@ -23,10 +22,12 @@ from kmeld.kernels.rows import (
 )
 from kmeld.kernels.vectors import (
     DOUBLE_LANES,
+    WORD,
     absolute,
     bits_not_above,
     doubles,
     load_doubles,
+    load_word,
     total,
 )
 
@@ -83,10 +84,7 @@ def _write_nonzeros(centers: Centers, center: int, scale: float) -> None:
     )
     whole = point.size & -WORD
     for start in range(0, whole, WORD):
-        bits = 0
-        for j in range(0, WORD, DOUBLE_LANES):
-            bits |= bits_not_above(absolute(load_doubles(point, start + j)), doubles(0.0)) << j
-        bits = ~bits
+        bits = ~bits_not_above(absolute(load_word(point, start)), 0.0)
         while bits:
             j = start + lowest_bit(bits)
             panel[np.uint64(j), lane] = point[np.uint64(j)] * scale

@@ -20,7 +20,7 @@ from kmeld.kernels.rows import (
     exact_cost,
 )
 from kmeld.kernels.scan import Ranking, pad, scan
-from kmeld.kernels.tiles import spread, stack_room, tile_rows, vector_at
+from kmeld.kernels.tiles import first_of, spread, stack_room, store_tile, tile_rows
 from kmeld.kernels.tournament import lane_of
 from kmeld.kernels.vectors import (
     TILE,
@@ -110,7 +110,7 @@ def panel_floors(rows: Rows, centers: Centers, panel: int, row: int) -> Any:
     """How far one row is at least from each centre of a panel."""
     frame, room, numbers = rows.frame, stack_room(), (row, row, row, row, row, row, row, row)
     sum_block(rows, numbers, centers, panel, index(1), room)
-    costs = vector_at(tile_costs(rows, numbers, numbers, centers, panel, room), 0)
+    costs = first_of(tile_costs(rows, numbers, numbers, centers, panel, room))
     lengths, center_lengths = floats(rows.lengths[row]), root(load(centers.norms, panel * LANES))
     norms = _norms(frame, lengths)
     closely = fma(lengths * frame.product_error, center_lengths, norms * SUM_ERROR)
@@ -137,18 +137,16 @@ def panel_costs(
     doubt = np.float32(
         frame.norm_error / tolerance + (blur if frame.manhattan else 4 * blur * blur)
     )
-    alive = bits_not_above(load(centers.norms, panel * LANES), floats(DEAD / 2))
+    alive = bits_not_above(load(centers.norms, panel * LANES), DEAD / 2)
     room = stack_room()
     pad(listed, count)
     for first in range(0, count, TILE):
         numbers = tile_rows(listed, first, 0)
         sum_block(rows, numbers, centers, panel, index(1), room)
         costs = tile_costs(rows, numbers, tile_rows(listed, first + TILE, 0), centers, panel, room)
-        limits = fma(_norms(frame, tile_of(spread(rows.lengths, numbers, 0))), doubt, UNDERFLOW)
-        unsure = 0
-        for r in range(TILE):
-            store(out, (first + r) * LANES, vector_at(costs, r))
-            unsure |= bits_not_above(vector_at(costs, r), vector_at(limits, r))
+        store_tile(out, first * LANES, costs)
+        norms = _norms(frame, tile_of(spread(rows.lengths, numbers, 0)))
+        unsure = bits_not_above(costs, fma(norms, doubt, UNDERFLOW))
         for place in range(first, min(first + TILE, count) if unsure else 0):
             row = index(listed[place])
             limit = fma(_norms(frame, floats(rows.lengths[row])), doubt, UNDERFLOW)

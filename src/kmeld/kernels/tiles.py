@@ -168,12 +168,18 @@ def gather_four_columns(_: Any, matrix: Any, listed: Any, first: Any, column: An
 
 
 @instruction
-def vector_at(_: Any, tile: Any, row: Any) -> Definition:
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        memory = cgutils.alloca_once_value(builder, values[0])
-        return builder.load(cgutils.gep_inbounds(builder, memory, 0, values[1]))
+def first_of(_: Any, tile: Any) -> Definition:
+    """A tile's first vector. LLVM drops the work on the others."""
+    return FLOATS(tile), lambda context, builder, _, values: builder.extract_value(values[0], 0)
 
-    return FLOATS(tile, types.intp), lower
+
+@instruction
+def store_tile(_: Any, array: Any, position: Any, tile: Any) -> Definition:
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        place = address(context, builder, array, *values[:2])
+        builder.store(values[2], builder.bitcast(place, values[2].type.as_pointer()), align=4)
+
+    return types.void(array, types.intp, tile), lower
 
 
 @instruction

@@ -7,6 +7,7 @@ elements from the start of a C-ordered array, and are not checked.
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -18,6 +19,8 @@ from kmeld.kernels.compiler import LANES, instruction
 
 TILE = 8
 DOUBLE_LANES = 8
+WORD = 64
+"""Values that are tested at once, for a word of bits. Arrays must reach to a multiple of it."""
 
 Emitter = Callable[..., Any]
 Definition = tuple[Any, Emitter]
@@ -97,23 +100,25 @@ def _widest(*kinds: Any) -> Any:
     return FLOAT_TILE if isinstance(widest, Spread) else widest
 
 
+def _each_row(emit: Emitter, context: Any, builder: Any, kinds: Any, values: Any, wide: Any) -> Any:
+    def operand(kind: Any, value: Any, row: int) -> Any:
+        if isinstance(kind, Spread):
+            return repeat(builder, builder.load(builder.extract_value(value, row)), LANES)
+        if isinstance(kind, Vector):
+            return builder.extract_value(value, row) if kind.rows > 1 else value
+        return repeat(builder, context.cast(builder, value, kind, wide.dtype), wide.lanes)
+
+    pairs = list(zip(kinds, values, strict=True))
+    return [
+        emit(builder, *(operand(kind, value, row) for kind, value in pairs))
+        for row in range(wide.rows)
+    ]
+
+
 def _broadcasting(emit: Emitter) -> Emitter:
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = signature.return_type
-
-        def operand(kind: Any, value: Any, row: int) -> Any:
-            if isinstance(kind, Spread):
-                return repeat(builder, builder.load(builder.extract_value(value, row)), LANES)
-            if isinstance(kind, Vector):
-                return builder.extract_value(value, row) if kind.rows > 1 else value
-            return repeat(builder, context.cast(builder, value, kind, result.dtype), result.lanes)
-
-        pairs = list(zip(signature.args, values, strict=True))
-        rows = [
-            emit(builder, *(operand(kind, value, row) for kind, value in pairs))
-            for row in range(result.rows)
-        ]
-        return cgutils.pack_array(builder, rows) if result.rows > 1 else rows[0]
+        rows = _each_row(emit, context, builder, signature.args, values, signature.return_type)
+        return cgutils.pack_array(builder, rows) if len(rows) > 1 else rows[0]
 
     return lower
 
@@ -241,6 +246,13 @@ def load_doubles(_: Any, array: Any, position: Any) -> Definition:
 
 
 @instruction
+def load_word(_: Any, array: Any, position: Any) -> Definition:
+    return _load(
+        Vector(array.dtype if array.dtype == types.float64 else types.float32, WORD), array
+    )
+
+
+@instruction
 def store(_: Any, array: Any, position: Any, vector: Any) -> Definition:
     """Store a vector, rounded to the array's type."""
 
@@ -279,10 +291,14 @@ def greatest(_: Any, vector: Any) -> Definition:
 
 @instruction
 def bits_not_above(_: Any, left: Any, right: Any) -> Definition:
-    """A bit for each lane, set unless left > right. NaN sets it."""
+    """A bit for each lane, set unless left > right in all of a tile's vectors. NaN sets it."""
+    wide = _widest(left, right)
 
-    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_unordered("<=", *values), ir.IntType(left.lanes))
-        return builder.zext(bits, ir.IntType(64))
+    def emit(builder: Any, *operands: Any) -> Any:
+        return builder.bitcast(builder.fcmp_unordered("<=", *operands), ir.IntType(wide.lanes))
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows = _each_row(emit, context, builder, signature.args, values, wide)
+        return builder.zext(reduce(builder.or_, rows), ir.IntType(64))
 
     return types.int64(left, right), lower
