@@ -55,9 +55,8 @@ def by_content(rows: RowSet, merge: bool) -> Arranged:
         firsts.fill(True)
         if rows.rows.weights.size:
             order = order[np.lexsort((rows.weights[order], heights))]
-    starts = np.flatnonzero(firsts)
-    places = np.empty(len(rows), np.int32)
-    places[order] = np.cumsum(firsts, dtype=np.int32) - 1
+    starts, places = firsts.nonzero()[0], np.empty(len(rows), np.int32)
+    places[order] = starts if len(starts) == len(rows) else firsts.cumsum(dtype=np.int32) - 1
     if rows.rows.weights.size:
         weights = np.add.reduceat(rows.rows.weights[order], starts)
     elif len(starts) < len(rows):
@@ -89,7 +88,7 @@ def _heights(rows: RowSet) -> Float64Array:
 def _sorted(heights: Float64Array) -> tuple[Int64Array, Float64Array]:
     """An argsort, at a third of the cost: sort the heights with row numbers in their low bits."""
     if len(heights) < _SAMPLE or not np.isfinite(heights.sum()):
-        order = np.argsort(heights)
+        order = heights.argsort()
         return order, heights[order]
     low_bits = (1 << len(heights).bit_length()) - 1
     keys = (heights - heights[0]).view(np.int64)

@@ -36,22 +36,22 @@ def draw_starts(
 def plus_plus_rows(rows: RowSet, k: int, count: int, random: np.random.Generator) -> Int64Array:
     """Rows (count, k), each the best of a few drawn with odds of weight times cost so far."""
     n, candidates = len(rows), min(TILE, 2 + int(math.log(k)))
-    weights = rows.weights
+    weights, at_once = rows.weights, min(count, LANES // candidates)
     seeding = Seeding(
-        candidates=lay_out(rows, np.zeros((candidates, rows.width))),
-        candidate_rows=np.empty(candidates, np.int64),
+        candidates=lay_out(rows, np.zeros((at_once * candidates, rows.width))),
+        candidate_rows=np.empty(LANES, np.int64),
         point=np.empty(rows.width),
         weights=(weights / weights.max()).astype(np.float32),
-        closest=np.empty(n, np.float32),
         costs=np.empty((n + PADDING, LANES), np.float32),
-        span_costs=np.empty((-(-n // SPAN), LANES), np.float32),
-        best=np.zeros(1, np.int64),
+        closest=np.empty((at_once, n), np.float32),
+        span_costs=np.empty((at_once, -(-n // SPAN), LANES), np.float32),
+        best=np.empty(at_once, np.int64),
     )
     scratch = new_scratch(SPAN)
     shares, chosen = random.random((count, k, candidates)), np.empty((count, k), np.int64)
-    rounds = 1 + int(WORK_PER_CALL / rows.pass_work)
-    for first in range(0, chosen.size, rounds):
-        last = min(first + rounds, chosen.size)
+    rounds, in_a_call = k * -(-count // at_once), 1 + int(WORK_PER_CALL / rows.pass_work)
+    for first in range(0, rounds, in_a_call):
+        last = min(first + in_a_call, rounds)
         plus_plus(rows.rows, seeding, scratch, shares, chosen, first, last)
     return chosen
 

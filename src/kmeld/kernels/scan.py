@@ -15,7 +15,7 @@ from kmeld.kernels.vectors import TILE, floats, maximum, minimum, store, where_l
 
 PADDING = 8 * TILE
 """Spare places at the end of every list of rows, since the kernel works on whole tiles."""
-_WORDS_PER_CENTER = 3
+_NARROW, _WORDS_PER_CENTER = 32, 3
 
 
 class Ranking(NamedTuple):
@@ -67,18 +67,24 @@ def _scan_panels(
         _keep(out, first, leaders, gather(rows.lengths, numbers, 0))
 
 
+@inline
+def _transposing_pays(screen: Float32Array, centers: int) -> bool:
+    """It makes ranking cheaper, and leaves no half of a panel empty, but it waits for memory."""
+    if centers <= TILE < LANES:
+        return screen.shape[1] <= (ROOM if screen.size <= 2**20 else _NARROW)
+    return screen.shape[1] <= min(_NARROW, _WORDS_PER_CENTER * centers)
+
+
 def _scan_dense(
     rows: Any, centers: Centers, slots: Any, listed: Int32Array, count: int, out: Ranking
 ) -> None:
-    """With rows in the lanes, where cheaper ranking repays transposing them."""
-    if rows.screen.shape[1] > min(ROOM, _WORDS_PER_CENTER * (slots[1] - slots[0])):
+    """With rows in the lanes, where that pays."""
+    if not _transposing_pays(rows.screen, slots[1] - slots[0]):
         _scan_panels(rows, centers, slots, listed, count, out)
         return
+    room = stack_room()
     # Rows that pass through a small screen are fetched meanwhile, a share for each tile.
-    room, share = (
-        stack_room(),
-        -(-LANES * TILE // slots[1]) if rows.n_rows > len(rows.screen) else 0,
-    )
+    share = -(-LANES * TILE // slots[1]) if rows.n_rows > len(rows.screen) else 0
     for first in range(0, count, LANES):
         prefetch_narrow(rows, listed, first + 2 * LANES)
         lengths = transpose(rows, listed, first, room)

@@ -19,35 +19,38 @@ _TOLERANCE = 0.25
 
 
 class Seeding(NamedTuple):
-    """Greedy k-means++ in progress. Costs are on the screen."""
+    """Greedy k-means++ in progress, for as many starts as can share a panel of candidates.
 
-    candidates: Centers  # one panel
-    candidate_rows: Int64Array
+    Costs are on the screen.
+    """
+
+    candidates: Centers
+    candidate_rows: Int64Array  # (LANES,)
     point: Float64Array  # (d,) working space
     weights: Float32Array  # (n,) at most 1
-    closest: Float32Array  # (n,) the cost to the nearest chosen row
     costs: Float32Array  # (n, LANES) to the candidates
-    span_costs: Float32Array  # (spans, LANES) weighted, if each candidate were chosen
-    best: Int64Array  # (1,) the lane of the candidate chosen last
+    closest: Float32Array  # (starts, n) the cost to the nearest chosen row
+    span_costs: Float32Array  # (starts, spans, LANES) weighted, if each candidate were chosen
+    best: Int64Array  # (starts,) the lane of the candidate chosen last
 
 
 @routine
-def _draw_row(seeding: Seeding, share: float) -> int:
+def _draw_row(seeding: Seeding, start: int, share: float) -> int:
     """The row at this share of the way through the odds, which are weight times cost."""
-    lane, odds = np.uint64(seeding.best[0]), 0.0
-    for span in range(seeding.span_costs.shape[0]):
-        odds += seeding.span_costs[span, lane]
+    lane, odds = np.uint64(seeding.best[start]), 0.0
+    closest, span_costs = seeding.closest[start], seeding.span_costs[start]
+    for span in range(len(span_costs)):
+        odds += span_costs[span, lane]
     ahead, found = share * odds, 0
-    for span in range(seeding.span_costs.shape[0]):
-        if seeding.span_costs[span, lane] > 0:
+    for span in range(len(span_costs)):
+        if span_costs[span, lane] > 0:
             found = span
-            if ahead < seeding.span_costs[span, lane]:
+            if ahead < span_costs[span, lane]:
                 break
-            ahead -= seeding.span_costs[span, lane]
+            ahead -= span_costs[span, lane]
     drawn = found * SPAN
-    for row in range(found * SPAN, min((found + 1) * SPAN, seeding.closest.size)):
-        at = np.uint64(row)
-        odds = seeding.weights[at] * min(seeding.closest[at], seeding.costs[at, lane])
+    for row in range(found * SPAN, min((found + 1) * SPAN, closest.size)):
+        odds = seeding.weights[np.uint64(row)] * closest[np.uint64(row)]
         if odds > 0:
             drawn = row
             ahead -= odds
@@ -57,60 +60,57 @@ def _draw_row(seeding: Seeding, share: float) -> int:
 
 
 @routine
-def _nominate(rows: Rows, seeding: Seeding, shares: Float64Array, only_one: bool) -> None:
-    candidates, point = seeding.candidates, seeding.point
-    for lane in range(shares.size):
-        candidates.alive[lane] = lane == 0 or not only_one
-        row = _draw_row(seeding, shares[lane])
-        seeding.candidate_rows[lane] = row
-        for j in range(point.size):
-            point[j] = 0.0
-        add_row(rows, row, 1.0, point)
-        move_point(rows.frame, candidates, lane, point)
+def _nominate(rows: Rows, seeding: Seeding, lane: int, row: int) -> None:
+    point, seeding.candidate_rows[lane] = seeding.point, row
+    for j in range(point.size):
+        point[j] = 0.0
+    add_row(rows, row, 1.0, point)
+    move_point(rows.frame, seeding.candidates, lane, point)
 
 
 @routine
-def _try_candidates(rows: Rows, seeding: Seeding, scratch: Scratch, first: int, last: int) -> None:
-    """For some spans, take in the last choice and find the cost that each candidate would leave."""
-    lane, listed = np.uint64(seeding.best[0]), scratch.doubtful
-    for span in range(first, last):
-        start = span * SPAN
-        size = min(SPAN, rows.n_rows - start)
-        closest, costs, weights = seeding.closest[start:], seeding.costs[start:], seeding.weights
+def _try_candidates(rows: Rows, seeding: Seeding, scratch: Scratch, starts: int) -> None:
+    """Find the cost that each candidate would leave."""
+    listed = scratch.doubtful
+    for span in range(seeding.span_costs.shape[1]):
+        first = span * SPAN
+        size = min(SPAN, rows.n_rows - first)
+        costs, weights = seeding.costs[first:], seeding.weights[first:]
         for i in range(size):
-            closest[i] = min(closest[i], costs[i, lane])
-            listed[i] = start + i
+            listed[i] = first + i
         panel_costs(rows, seeding.candidates, index(0), listed, size, _TOLERANCE, costs)
-        left = floats(0.0)
-        for i in range(size):
-            nearer = minimum(load(costs, i * LANES), closest[i])
-            left = fma(nearer, weights[np.uint64(start + i)], left)
-        store(seeding.span_costs, span * LANES, left)
+        for start in range(starts):
+            closest, left = seeding.closest[start][first:], floats(0.0)
+            for i in range(size):
+                left = fma(minimum(load(costs, i * LANES), closest[i]), weights[i], left)
+            store(seeding.span_costs[start], span * LANES, left)
 
 
 @routine
-def _choose(seeding: Seeding) -> int:
-    least = np.inf
-    for lane in range(seeding.candidate_rows.size):
+def _choose(seeding: Seeding, start: int, first_lane: int, last_lane: int) -> int:
+    least, best, closest = np.inf, first_lane, seeding.closest[start]
+    for lane in range(first_lane, last_lane):
         cost = 0.0
-        for span in range(seeding.span_costs.shape[0]):
-            cost += seeding.span_costs[span, lane]
-        if cost < least and seeding.candidates.alive[lane]:
-            least, seeding.best[0] = cost, lane
-    return seeding.candidate_rows[seeding.best[0]]  # type: ignore[no-any-return]
+        for span in range(seeding.span_costs.shape[1]):
+            cost += seeding.span_costs[start, span, lane]
+        if cost < least:
+            least, best = cost, lane
+    seeding.best[start] = best
+    for i in range(closest.size):
+        closest[i] = min(closest[i], seeding.costs[i, np.uint64(best)])
+    return seeding.candidate_rows[best]  # type: ignore[no-any-return]
 
 
 @routine
-def _reset(seeding: Seeding) -> None:
+def _reset(seeding: Seeding, start: int) -> None:
     """Make every row equally far, so that the first draw goes by weight alone."""
-    seeding.best[0] = 0
-    for span in range(seeding.span_costs.shape[0]):
+    seeding.best[start], closest = 0, seeding.closest[start]
+    for span in range(seeding.span_costs.shape[1]):
         odds = np.float32(0)
-        for row in range(span * SPAN, min((span + 1) * SPAN, seeding.closest.size)):
-            at = np.uint64(row)
-            seeding.closest[at] = seeding.costs[at, 0] = 1e30
-            odds += seeding.weights[at] * np.float32(1e30)
-        seeding.span_costs[span, 0] = odds
+        for row in range(span * SPAN, min((span + 1) * SPAN, closest.size)):
+            closest[np.uint64(row)] = 1e30
+            odds += seeding.weights[np.uint64(row)] * np.float32(1e30)
+        seeding.span_costs[start, span, 0] = odds
 
 
 @typed_once
@@ -123,15 +123,21 @@ def plus_plus(
     first: int,
     last: int,
 ) -> None:
-    """Do some rounds, each of which chooses a row. They count through `chosen` (starts, k).
+    """Do some rounds, each of which chooses a row for a few starts: k for those, then the next few.
 
-    `shares` (starts, k, candidates) are the random numbers.
+    `shares` (starts, k, candidates) are the random numbers, and `chosen` (starts, k) the result.
     """
     rows, seeding, scratch = refer(rows), refer(seeding), refer(scratch)
     for turn in range(first, last):
-        start, number = divmod(turn, chosen.shape[1])
-        if number == 0:
-            _reset(seeding)
-        _nominate(rows, seeding, shares[start, number], number == 0)
-        _try_candidates(rows, seeding, scratch, index(0), seeding.span_costs.shape[0])
-        chosen[start, number] = _choose(seeding)
+        batch, number = divmod(turn, chosen.shape[1])
+        done, each = batch * seeding.best.size, shares.shape[2] if number else 1
+        starts = min(seeding.best.size, len(chosen) - done)
+        for start in range(starts):
+            if number == 0:
+                _reset(seeding, start)
+            for place in range(each):
+                row = _draw_row(seeding, start, shares[done + start, number, place])
+                _nominate(rows, seeding, start * each + place, row)
+        _try_candidates(rows, seeding, scratch, starts)
+        for start in range(starts):
+            chosen[done + start, number] = _choose(seeding, start, start * each, (start + 1) * each)

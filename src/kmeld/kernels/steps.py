@@ -19,7 +19,7 @@ from kmeld.kernels.rows import Rows
 from kmeld.kernels.sketches import sketch_panel
 from kmeld.kernels.spacing import CENTERS_PER_TASK, space_centers
 from kmeld.kernels.state import Scratch, State
-from kmeld.kernels.update import measure_chunk, place_center, recenter, refill, tally
+from kmeld.kernels.update import measure_chunk, recenter, refill, restart, tally
 
 STOP, BEGIN, RESTART = range(3)
 SPACE, SKETCH, ASSIGN, TALLY, SURVEY, REFILL, PROPOSE, POLISH, RECENTER, MEASURE = range(3, 13)
@@ -210,10 +210,7 @@ def _take_tasks(rows: Rows, state: State, scratch: Scratch, thread: int) -> bool
         elif phase in (SURVEY, MEASURE):
             measure_chunk(rows, state, chunk)
         elif phase == RESTART:
-            for center in range(k):
-                point = state.starts.points[state.plan[0].starts_done, center]
-                place_center(rows.frame, state, center, point)
-                state.totals.changed[center] = True
+            restart(rows.frame, state, state.starts.points[state.plan[0].starts_done])
         elif phase == REFILL:
             state.plan[0].moved += refill(rows, state)
         elif phase == PROPOSE:

@@ -23,7 +23,7 @@ from kmeld.kernels.vectors import (
 
 BLOCK = 4
 """So many panels of a sparse screen lie side by side, for each stored value to meet at once."""
-ROOM = BLOCK * TILE
+ROOM = 96
 HAS_PAIR_PRODUCTS = target_has("avx512bw" if LANES == 16 else "avx2")
 HAS_QUAD_PRODUCTS = target_has("avx512vnni") or (LANES == 8 and target_has("avxvnni"))
 

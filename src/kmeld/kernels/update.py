@@ -215,6 +215,20 @@ def recenter(frame: Frame, state: State, point: Float64Array, first: int, last: 
         totals.changed[center] = False
 
 
+@routine
+def restart(frame: Frame, state: State, points: Float64Array) -> None:
+    """Begin afresh from other centres."""
+    bounds = state.bounds
+    for center in range(len(points)):
+        move_point(frame, state.centers, center, points[center])
+        clear_cluster(state.totals, center)
+    for row in range(bounds.labels.size):
+        bounds.labels[row] = -1
+    lower = bounds.lower.reshape(-1)
+    for place in range(lower.size):
+        lower[place] = 0.0
+
+
 @typed_once
 def place_centers(frame: Frame, state: State, which: Any, points: Float64Array) -> None:
     frame, state = refer(frame), refer(state)
