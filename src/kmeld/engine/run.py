@@ -193,7 +193,7 @@ def _spacing(rows: RowSet, k: int, groups: int) -> Spacing:
 
 
 def _sketches_pay(rows: RowSet, groups: int) -> bool:
-    return HAS_QUAD_PRODUCTS and groups >= 4 and rows.width >= 64 and len(rows) >= 4000
+    return HAS_QUAD_PRODUCTS and groups >= 12 and rows.width >= 64 and len(rows) >= 2000
 
 
 def _sketches(rows: RowSet, slots: int, groups: int) -> Sketches:

@@ -6,7 +6,7 @@ from kmeld.kernels.bounds import gap_floors, loosen, raise_bounds
 from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.rows import Rows
+from kmeld.kernels.rows import Rows, prefetch_values
 from kmeld.kernels.scan import pad
 from kmeld.kernels.screen import rank
 from kmeld.kernels.settle import settle
@@ -118,8 +118,8 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
         if count:
             rank(rows, state.centers, group, listed, count, scratch.ranking)
             _take_away(state, scratch, chunk, group, count)
-    for place in range(list_overlaps(lower, upper, first, size, listed)):
-        leading = scratch.leading[listed[place] - first] if groups > 1 else np.float32(0)
-        settle(rows, state, chunk, index(listed[place]), leading)
-
+    count = list_overlaps(lower, upper, first, size, listed)
+    for place in range(count):
+        prefetch_values(rows, index(listed[min(place + 1, count - 1)]))
+        settle(rows, state, chunk, index(listed[place]))
     _list_moves(state, scratch, chunk)

@@ -214,8 +214,8 @@ def _same_sparse(rows: Any, row: int, other: int) -> bool:
 
 
 def _prefetch_dense_values(rows: Any, row: int) -> None:
-    """Start fetching a row's exact values. The processor follows a long row by itself."""
-    start, last = locate(rows, row)[0], min(rows.frame.origin.size - 1, 128)
+    """Start fetching a row's exact values."""
+    start, last = locate(rows, row)[0], min(rows.frame.origin.size - 1, 2048)
     if rows.double.size:
         for j in range(0, last + 8, 8):
             prefetch(rows.double, start + min(j, last))

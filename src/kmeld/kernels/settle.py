@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from kmeld.kernels.bounds import ROUND_DOWN, ROUND_UP
-from kmeld.kernels.compiler import LANES, inline, routine
+from kmeld.kernels.compiler import LANES, index, inline, routine
 from kmeld.kernels.panels import Centers, group_slots
 from kmeld.kernels.rows import FAR, Frame, Rows, exact_cost
 from kmeld.kernels.screen import panel_floors
@@ -45,19 +45,24 @@ def nearest_exactly(
 
 
 @routine
-def settle(rows: Rows, state: State, chunk: int, row: int, leading: Any) -> None:
+def settle(rows: Rows, state: State, chunk: int, row: int) -> None:
     """Label a row, and tighten its bounds on the groups that are still in reach."""
-    bounds, frame = state.bounds, rows.frame
+    bounds, centers, frame = state.bounds, state.centers, rows.frame
     i = row - chunk * bounds.upper.shape[1]
-    lower, reach = bounds.lower[chunk], bounds.upper[chunk, i]
-    lower[state.centers.group_of[bounds.labels[row]], i] = leading
-    winner, best, runner_up = state.centers.slot_of.size, np.inf, np.inf
+    lower, reach, winner = bounds.lower[chunk], bounds.upper[chunk, i], index(bounds.labels[row])
+    home, best, runner_up = centers.group_of[winner], np.inf, np.inf
+    if lower[home, i] > reach:  # The leader has no rival in its own group.
+        best = exact_cost(rows, row, centers.points[winner], 1.0, centers.point_norms[winner])
+        runner_up = lower[home, i]
+        lower[home, i] = min(screen_distance(frame, best) * ROUND_DOWN, runner_up)
+    else:
+        winner, home = centers.slot_of.size, -1
     for group in range(lower.shape[0]):
-        if not lower[group, i] > reach:
-            center, cost, others = nearest_exactly(rows, state.centers, group, row, reach)
+        if group != home and not lower[group, i] > reach:
+            center, cost, others = nearest_exactly(rows, centers, group, row, reach)
             lower[group, i] = min(screen_distance(frame, cost), others) * ROUND_DOWN
             if cost < best or (cost == best and center < winner):
                 winner, best, runner_up = center, cost, others
     bounds.labels[row] = winner
     bounds.upper[chunk, i] = screen_distance(frame, best) * ROUND_UP + 1e-30
-    lower[state.centers.group_of[winner], i] = runner_up * ROUND_DOWN
+    lower[centers.group_of[winner], i] = runner_up * ROUND_DOWN

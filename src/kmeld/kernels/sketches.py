@@ -14,7 +14,7 @@ from kmeld.kernels.images import STRETCH, prefetch_stretch
 from kmeld.kernels.machine import as_bytes, as_integers
 from kmeld.kernels.panels import Centers, group_slots
 from kmeld.kernels.references import refer
-from kmeld.kernels.rows import Frame, Rows, add_row
+from kmeld.kernels.rows import Frame, Rows, add_row, prefetch_later_row
 from kmeld.kernels.scan import pad
 from kmeld.kernels.screen import UNDERFLOW
 from kmeld.kernels.tiles import add_quad_products, from_integers, gather, spread, tile_rows
@@ -55,7 +55,9 @@ class Sketches(NamedTuple):
 
     rows: Float32Array  # (n, words + NOTES) a word is the bits of four int8
     centers: Float32Array  # (slots, words + NOTES)
-    panels: Float32Array  # (panels, words + NOTES, LANES) the same, with a centre in each lane
+    panels: (
+        Float32Array  # (panels, words + NOTES, LANES) a centre in each lane, bytes raised by 128
+    )
 
 
 @routine
@@ -89,11 +91,10 @@ def sketch_rows(rows: Rows, out: Float32Array, gaps: Float64Array, first: int, l
     rows = refer(rows)
     origin = rows.frame.origin
     for row in range(first, last):
+        prefetch_later_row(rows, row)
         for j in range(origin.size):
-            gaps[j] = 0.0
+            gaps[j] = -origin[j]
         add_row(rows, row, 1.0, gaps[: origin.size])
-        for j in range(origin.size):
-            gaps[j] -= origin[j]
         _sketch(rows.frame, gaps, out[row])
 
 
@@ -101,7 +102,7 @@ def sketch_rows(rows: Rows, out: Float32Array, gaps: Float64Array, first: int, l
 def sketch_panel(
     frame: Frame, centers: Centers, sketches: Sketches, panel: int, gaps: Float64Array
 ) -> None:
-    first, out = panel * LANES, sketches.panels[panel]
+    first, out = panel * LANES, as_integers(sketches.panels[panel])
     for slot in range(first, first + LANES):
         center, sketch = centers.center_at[slot], sketches.centers[slot]
         for j in range(frame.origin.size):
@@ -109,9 +110,9 @@ def sketch_panel(
         _sketch(frame, gaps, sketch)
         if not centers.alive[center]:
             sketch[sketch.size - NOTES + _LENGTH] = _UNUSED
-    for j in range(out.shape[0]):
-        for lane in range(LANES):
-            out[j, lane] = sketches.centers[np.uint64(first + lane), j]
+        for j in range(sketch.size):
+            flip = 0x80808080 if j < sketch.size - NOTES else 0
+            out[j * LANES + slot - first] = as_integers(sketch)[j] ^ flip
 
 
 @inline

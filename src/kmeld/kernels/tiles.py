@@ -237,17 +237,16 @@ def add_pair_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
 
 @instruction
 def add_quad_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
-    """The same with four int8, each of `left` raised by 128: x86 needs one side unsigned."""
+    """The same with four bytes, which are unsigned in `left`."""
 
     def emit(builder: Any, *vectors: Any) -> Any:
-        raised, signed, total = (builder.bitcast(vector, WORDS) for vector in vectors)
-        raised = builder.xor(raised, WORDS([0x80808080] * LANES))
+        unsigned, signed, total = (builder.bitcast(vector, WORDS) for vector in vectors)
         if HAS_QUAD_PRODUCTS:
             total = _native(
-                builder, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total, raised, signed
+                builder, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total, unsigned, signed
             )
         else:
-            total = builder.add(total, _portable_dots(builder, 8, builder.zext, raised, signed))
+            total = builder.add(total, _portable_dots(builder, 8, builder.zext, unsigned, signed))
         return builder.bitcast(total, FLOATS.register)
 
     return lanewise(emit, left, right, sums)
