@@ -15,6 +15,7 @@ from kmeld.kernels.compiler import LANES
 from kmeld.kernels.rows import words_in
 from kmeld.kernels.sketches import WIDEST, Sketches
 from kmeld.kernels.state import (
+    APART,
     CENTERED_UNIT_MEAN,
     MEAN,
     UNIT_MEAN,
@@ -65,7 +66,7 @@ class Run:
             sketches=_sketches(rows, centers.norms.size, groups),
             moves=Moves(*np.empty((3, chunks, chunk), np.int32), np.zeros(chunks, np.int64)),
             totals=Totals(
-                np.zeros((k, width)), weights, counts, held, shed, changed, divisors, shifts
+                np.zeros((k, width + APART)), weights, counts, held, shed, changed, divisors, shifts
             ),
             starts=_NO_STARTS,
             costs=np.empty(n),
@@ -88,6 +89,10 @@ class Run:
     @property
     def labels(self) -> Labels:
         return self.state.bounds.labels
+
+    @property
+    def sums(self) -> Float64Array:
+        return self.state.totals.sums[:, :-APART]
 
     @property
     def weights(self) -> Float64Array:

@@ -53,13 +53,54 @@ def _take_away(state: State, scratch: Scratch, chunk: int, group: int, count: in
 
 
 @inline
+def _rank_homes(rows: Rows, state: State, scratch: Scratch, chunk: int, n_doubtful: int) -> None:
+    """Rank each doubtful row on the group that holds its centre."""
+    doubtful, listed, homes = scratch.doubtful, scratch.listed, scratch.spare
+    groups, labels = state.bounds.group_drift.size, state.bounds.labels
+    for place in range(n_doubtful if groups > 1 else 0):
+        homes[place] = state.centers.group_of[np.uint64(max(labels[np.uint32(doubtful[place])], 0))]
+    for group in range(groups):
+        count = n_doubtful
+        if groups > 1:
+            count = list_between(homes, n_doubtful, group, group + 1, listed)
+            for place in range(count):
+                listed[place] = doubtful[np.uint32(listed[place])]
+        if count:
+            rank(rows, state.centers, group, listed, count, scratch.ranking)
+            _take_home(state, scratch, chunk, group, count)
+
+
+@inline
+def _rank_rivals(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None:
+    """Rank rows on each group that their bounds leave in reach, after two quicker tests.
+
+    A test goes on for as long as it spares enough rows: gaps one in 8, and sketches one in 2.
+    """
+    bounds, listed, floors = state.bounds, scratch.listed, scratch.ranking.least
+    first, size = chunk_span(bounds, chunk)
+    gap_credit = size if state.spacing.gaps.size else 0
+    # At first few rows are spared, until each has met a near centre.
+    sketch_credit = 4 * size if scratch.labels_before[0] < 0 else size // 16 + 1
+    for group in range(bounds.group_drift.size):
+        lower = bounds.lower[chunk][group : group + 1]
+        count = list_overlaps(lower, bounds.upper[chunk], first, size, listed)
+        if count and gap_credit > 0:
+            gap_floors(state, chunk, group, listed, count, floors)
+            tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
+            gap_credit += 7 * tried - 8 * count
+        if count and sketch_credit > 0 and state.sketches.rows.size:
+            sketch_floors(state.sketches, state.centers, group, listed, count, floors)
+            tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
+            sketch_credit += tried - 2 * count
+        if count:
+            rank(rows, state.centers, group, listed, count, scratch.ranking)
+            _take_away(state, scratch, chunk, group, count)
+
+
+@inline
 def _list_moves(state: State, scratch: Scratch, chunk: int) -> None:
-    moves, before, (first, size) = (
-        state.moves,
-        scratch.labels_before,
-        chunk_span(state.bounds, chunk),
-    )
-    labels, moved = state.bounds.labels[first:], moves.rows[chunk]
+    (first, size), moves = chunk_span(state.bounds, chunk), state.moves
+    labels, before, moved = state.bounds.labels[first:], scratch.labels_before, moves.rows[chunk]
     for i in range(size):
         scratch.spare[i] = labels[i] != before[i]
     count = moves.counts[chunk] = list_between(scratch.spare, size, index(1), index(2), moved)
@@ -72,52 +113,22 @@ def _list_moves(state: State, scratch: Scratch, chunk: int) -> None:
 @routine
 def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None:
     """Relabel a chunk's rows, and list those that moved."""
-    bounds, listed, spare = state.bounds, scratch.listed, scratch.spare
+    bounds, listed, before = state.bounds, scratch.listed, scratch.labels_before
     first, size = chunk_span(bounds, chunk)
     labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk]
-    groups, before = lower.shape[0], scratch.labels_before
     for i in range(size):
         before[i] = labels[i]
     pad(before, size)
     if labels[0] >= 0:
         loosen(state, scratch, chunk)
-    doubtful = scratch.doubtful if groups > 1 else listed
-    n_doubtful = list_overlaps(lower, upper, first, size, doubtful)
+    has_groups = len(lower) > 1
+    count = list_overlaps(lower, upper, first, size, scratch.doubtful if has_groups else listed)
     state.moves.counts[chunk] = 0
-    if not n_doubtful:
+    if not count:
         return
-
-    for place in range(n_doubtful if groups > 1 else 0):
-        label = max(labels[np.uint64(doubtful[place] - first)], 0)
-        spare[place] = state.centers.group_of[np.uint64(label)]
-    for group in range(groups):
-        count = n_doubtful
-        if groups > 1:
-            count = list_between(spare, n_doubtful, group, group + 1, listed)
-            for place in range(count):
-                listed[place] = doubtful[np.uint32(listed[place])]
-        if count:
-            rank(rows, state.centers, group, listed, count, scratch.ranking)
-            _take_home(state, scratch, chunk, group, count)
-    # Each quick test goes on while it spares enough rows: gaps one in 8, and sketches one in 2.
-    gap_credit = size if state.spacing.gaps.size else 0
-    sketch_credit = (
-        (size // 16 + 1 if before[0] >= 0 else 4 * size) if state.sketches.rows.size else 0
-    )
-    floors = scratch.ranking.least
-    for group in range(groups if groups > 1 else 0):
-        count = list_overlaps(lower[group : group + 1], upper, first, size, listed)
-        if count and gap_credit > 0:
-            gap_floors(state, chunk, group, listed, count, floors)
-            tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
-            gap_credit += 7 * tried - 8 * count
-        if count and sketch_credit > 0:
-            sketch_floors(state.sketches, state.centers, group, listed, count, floors)
-            tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
-            sketch_credit += tried - 2 * count
-        if count:
-            rank(rows, state.centers, group, listed, count, scratch.ranking)
-            _take_away(state, scratch, chunk, group, count)
+    _rank_homes(rows, state, scratch, chunk, count)
+    if has_groups:
+        _rank_rivals(rows, state, scratch, chunk)
     count = list_overlaps(lower, upper, first, size, listed)
     for place in range(count):
         prefetch_values(rows, index(listed[min(place + 1, count - 1)]))

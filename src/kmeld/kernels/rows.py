@@ -144,14 +144,14 @@ def some_of(rows: DenseRows, place: Any, column: int) -> Any:
 
 def _dense_cost(rows: Any, row: int, point: Float64Array, stretch: float, norm: float) -> Any:
     """The exact cost from a row to point * stretch, whose cost to zero is `norm`."""
-    place = locate(rows, row)
-    whole = point.size & -DOUBLE_LANES
+    place, width = locate(rows, row), rows.frame.origin.size
+    whole = width & -DOUBLE_LANES
     sums = doubles(0.0)
     for j in range(0, whole, DOUBLE_LANES):
         gaps = some_of(rows, place, j) - load_doubles(point, j) * stretch
         sums = add_gap_costs(sums, gaps, rows.frame.manhattan)
     cost = total(sums)
-    for j in range(whole, point.size):
+    for j in range(whole, width):
         gap = one_of(rows, place, j) - point[np.uint64(j)] * stretch
         cost += gap_cost(gap, rows.frame.manhattan)
     return cost
@@ -166,7 +166,7 @@ def _sparse_cost(rows: Any, row: int, point: Float64Array, stretch: float, norm:
         elsewhere -= gap_cost(coordinate, manhattan)
     if cost + elsewhere < 1e-4 * norm:  # The subtraction has lost digits that matter.
         elsewhere = 0.0
-        for j in range(point.size):
+        for j in range(rows.frame.origin.size):
             if first < last and rows.columns[first] == j:
                 first += 1
             else:
@@ -176,11 +176,11 @@ def _sparse_cost(rows: Any, row: int, point: Float64Array, stretch: float, norm:
 
 def _add_dense(rows: Any, row: int, weight: float, sums: Float64Array) -> None:
     """Add a multiple of a row to a vector."""
-    place = locate(rows, row)
-    whole = sums.size & -DOUBLE_LANES
+    place, width = locate(rows, row), rows.frame.origin.size
+    whole = width & -DOUBLE_LANES
     for j in range(0, whole, DOUBLE_LANES):
         store(sums, j, load_doubles(sums, j) + some_of(rows, place, j) * weight)
-    for j in range(whole, sums.size):
+    for j in range(whole, width):
         sums[np.uint64(j)] += one_of(rows, place, j) * weight
 
 

@@ -94,7 +94,7 @@ def sketch_rows(rows: Rows, out: Float32Array, gaps: Float64Array, first: int, l
         prefetch_later_row(rows, row)
         for j in range(origin.size):
             gaps[j] = -origin[j]
-        add_row(rows, row, 1.0, gaps[: origin.size])
+        add_row(rows, row, 1.0, gaps)
         _sketch(rows.frame, gaps, out[row])
 
 

@@ -13,6 +13,8 @@ from kmeld.kernels.sketches import Sketches
 from kmeld.kernels.vectors import DOUBLE_LANES
 
 MEAN, UNIT_MEAN, CENTERED_UNIT_MEAN = range(3)
+APART = 8
+"""Unused values after each cluster's sums, so that no two threads write to one cache line."""
 
 
 class Bounds(NamedTuple):
@@ -46,7 +48,7 @@ class Moves(NamedTuple):
 class Totals(NamedTuple):
     """What the rows add to each cluster."""
 
-    sums: Float64Array  # (k, d)
+    sums: Float64Array  # (k, d + APART)
     weights: Float64Array  # (k,)
     counts: Int64Array  # (k,)
     held: Float64Array  # (k,) the magnitude of the rows in the sums

@@ -118,9 +118,9 @@ def _after(phase: int, state: State) -> Any:
     starts, start = state.starts, plan.starts_done
     starts.costs[start], starts.steps[start] = plan.cost, plan.steps
     starts.shifts[start] = plan.shift
-    for center in range(totals.sums.shape[0]):
+    for center in range(starts.points.shape[1]):
         starts.weights[start, center] = totals.weights[center]
-        for j in range(totals.sums.shape[1]):
+        for j in range(starts.points.shape[2]):
             starts.points[start, center, j] = state.centers.points[center, j]
     plan.starts_done += 1
     return RESTART if plan.starts_done < starts.costs.size else STOP

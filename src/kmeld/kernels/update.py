@@ -26,7 +26,14 @@ from kmeld.kernels.rows import (
     weight_of,
 )
 from kmeld.kernels.settle import screen_distance
-from kmeld.kernels.state import CENTERED_UNIT_MEAN, MEAN, Scratch, State, Totals, chunk_span
+from kmeld.kernels.state import (
+    CENTERED_UNIT_MEAN,
+    MEAN,
+    Scratch,
+    State,
+    Totals,
+    chunk_span,
+)
 
 _AHEAD = 8
 _WORN = 1e6
@@ -185,17 +192,17 @@ def center_of(rule: int, sums: Float64Array, weight: float, point: Float64Array)
     """Write the centre that a rule makes of some sums. Returns the divisor; 0 if there is none."""
     level = 0.0
     if rule == CENTERED_UNIT_MEAN:
-        for j in range(sums.size):
+        for j in range(point.size):
             level += sums[j]
-        level /= sums.size
+        level /= point.size
     divisor = weight
     if rule != MEAN:
-        for j in range(sums.size):
+        for j in range(point.size):
             point[j] = sums[j] - level
         divisor = np.sqrt(point_cost(point, point, 0.0, False))
     if not divisor > 1e-12 * weight:  # Opposite directions have no mean.
         return 0.0
-    for j in range(sums.size):
+    for j in range(point.size):
         point[j] = (sums[j] - level) / divisor
     return divisor
 

@@ -92,7 +92,7 @@ class BlockRun:
         """Hand the totals to a run with no rows to speak of, for the kernels' own centre rule."""
         run = Run(RowSet.of(centers[:1], self._metric, 1).drawn(), centers)
         held = run.state.totals
-        held.sums[:], held.weights[:], held.counts[:] = totals[:3]
+        run.sums[:], held.weights[:], held.counts[:] = totals[:3]
         held.changed[:] = True
         plan = run.perform(steps.RECENTER, stop=stop._replace(max_steps=1))
         return run.centers, Advance(1, 0, bool(plan["shift"] == 0), bool(plan["stalled"]))

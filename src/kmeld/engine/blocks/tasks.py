@@ -63,7 +63,7 @@ def assign(before: Float64Array | None, centers: Float64Array, run: Run | None) 
     if before is not None:
         _catch_up(run, before)
     moved, totals = _move_to(run, centers), run.state.totals
-    return Sums(totals.sums.copy(), totals.weights.copy(), totals.counts.copy(), moved)
+    return Sums(run.sums.copy(), totals.weights.copy(), totals.counts.copy(), moved)
 
 
 def cost(labelled_by: Float64Array, centers: Float64Array, run: Run | None) -> float:
