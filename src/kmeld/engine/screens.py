@@ -37,9 +37,7 @@ def _fastest(rows: RowSet, k: int, passes: int) -> int:
         nearness = np.sort(costs.min(axis=1) / norms)[len(norms) // 10]
     nearness /= max(1, k / _SAMPLE) ** 0.25
 
-    # With few centres, rounding rows to int16 costs more than it saves.
-    needs_image = rows.matrix.dtype != np.float32 or rows.is_spherical
-    repays = k >= 64 or k * passes >= (64 if needs_image else 150)
+    repays = passes > 1 or k >= 64  # rounding the rows to int16
     for kind in (COARSE, PRODUCTS) if HAS_PAIR_PRODUCTS and repays else (PRODUCTS,):
         if 50 * plain_frame(rows.width, rows.metric, kind, rows.width).product_error < nearness:
             return kind

@@ -70,8 +70,8 @@ def _scan_panels(
 @inline
 def _transposing_pays(screen: Float32Array, centers: int) -> bool:
     """It makes ranking cheaper, and leaves no half of a panel empty, but it waits for memory."""
-    if centers <= TILE < LANES:
-        return screen.shape[1] <= (ROOM if screen.size <= 2**20 else _NARROW)
+    if centers <= TILE < LANES and screen.size <= 2**21:
+        return screen.shape[1] <= ROOM
     return screen.shape[1] <= min(_NARROW, _WORDS_PER_CENTER * centers)
 
 
