@@ -1,10 +1,11 @@
 """Arrange centres in panels, and panels in groups that share a bound."""
 
+import math
 from functools import partial
 
 import numpy as np
 
-from kmeld.arrays import Float64Array, Int64Array
+from kmeld.arrays import Float32Array, Float64Array, Int64Array
 from kmeld.engine.rowset import RowSet
 from kmeld.engine.threads import STREAMING, over_spans
 from kmeld.kernels.compiler import LANES
@@ -43,7 +44,7 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
         points=points,
         point_norms=np.empty(k),
         alive=np.ones(k, np.bool_),
-        panels=np.zeros((-(-panels // block), words, block * LANES), np.float32),
+        panels=_blank_panels((-(-panels // block), words, block * LANES), rows.is_sparse),
         norms=np.full(panels * LANES, DEAD, np.float32),
         units=np.zeros(panels * LANES, np.float32),
         center_at=center_at,
@@ -54,6 +55,14 @@ def lay_out(rows: RowSet, points: Float64Array, group_panels: int | None = None)
     pack = partial(pack_slots, rows.rows.frame, centers)
     over_spans(pack, k, 2 * STREAMING * points.size, rows.n_threads)
     return centers
+
+
+def _blank_panels(shape: tuple[int, ...], aligned: bool) -> Float32Array:
+    """A sparse row reads a few cache lines from each of many places, and none should be split."""
+    if not aligned:
+        return np.zeros(shape, np.float32)
+    room = np.zeros(math.prod(shape) + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][: room.size - 16].reshape(shape)
 
 
 def _neighbours_together(points: Float64Array, members: Int64Array, size: int) -> Int64Array:

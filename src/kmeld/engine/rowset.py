@@ -191,6 +191,8 @@ class RowSet:
         rows = self.rows
         if not isinstance(rows, DenseRows) or rows.double.size or rows.source.size:
             return False
+        if rows.single.size < 2**15:  # Making an image takes less time than this test.
+            return False
         if self.is_spherical or frame.kind == COARSE or not 2.0**-20 < frame.scale < 2.0**20:
             return False
         spread = np.sort(np.square(sample - frame.origin).sum(axis=1))[len(sample) // 2]
