@@ -10,8 +10,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(PYTEST)
 
-# The engine's tests again, with the vectors of AVX-512 and with no instruction set assumed.
+# The engine's tests again, with each width of vector and with no instruction set assumed.
 test-kernels: .venv/installed-dev
+	KMELD_LANES=8 $(PYTEST) tests/engine
 	KMELD_LANES=16 $(PYTEST) tests/engine
 	NUMBA_CPU_NAME=generic $(PYTEST) tests/engine
 

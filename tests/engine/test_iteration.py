@@ -151,3 +151,11 @@ def test_a_given_start_on_many_repeats_equals_the_reference(weights):
     start = 3 * random.normal(size=(12, 5))
     assert_same_as_reference(rows, start, weights, 2)
     assert next(Problem(rows, Settings(), weights).steps(start)).moved == 6000
+
+
+def test_different_rows_of_one_height_are_not_merged():
+    """The first column drowns the other in the projection that finds repeats."""
+    random = np.random.default_rng(3)
+    rows = np.column_stack([np.full(6000, 2.0**70), random.integers(40, size=6000)])
+    start = np.column_stack([np.full(3, 2.0**70), [1.1, 7.3, 9.2]])
+    assert len(set(assert_same_as_reference(rows, start, None, 2).labels)) == 3

@@ -12,8 +12,10 @@ from scipy.spatial import KDTree
 
 from kmeld import KMeans
 from kmeld.engine.problem import Problem
+from kmeld.engine.rowset import RowSet
 from kmeld.engine.sampling import weighted_sample
 from kmeld.engine.settings import Settings
+from kmeld.engine.starts import plus_plus_rows
 from tests.engine import reference
 
 
@@ -172,3 +174,12 @@ def test_one_column_gets_the_exact_optimum(seed):
     weights = [np.ones(n), random.uniform(0.1, 5, n)][random.integers(2)]
     model = KMeans(k, effort="fast").fit(values[:, None], sample_weight=weights)
     assert model.inertia_ == pytest.approx(least_cost_on_a_line(values, weights, k), rel=1e-7)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("k", [2, 3, 30])
+def test_starts_seeded_together_are_those_seeded_in_turn(layout, k):
+    rows = RowSet.of(layout(np.random.default_rng(k).normal(size=(700, 5))), "euclidean").drawn()
+    random = np.random.default_rng(0)
+    in_turn = np.vstack([plus_plus_rows(rows, k, 1, random) for _ in range(11)])
+    np.testing.assert_array_equal(plus_plus_rows(rows, k, 11, np.random.default_rng(0)), in_turn)

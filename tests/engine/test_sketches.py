@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from kmeld.engine import layout, run
+from kmeld import KMeans
+from kmeld.engine import layout, run, shortcuts
 from kmeld.engine.rowset import RowSet
 from kmeld.kernels.compiler import LANES
 from tests.engine import reference
@@ -11,8 +12,8 @@ from tests.engine import reference
 
 @pytest.fixture(autouse=True)
 def sketch_small_groups(monkeypatch):
-    monkeypatch.setattr(run, "_sketches_pay", lambda *_: True)
-    monkeypatch.setattr(run, "_gaps_pay", lambda *_: False)
+    monkeypatch.setattr(shortcuts, "_sketches_pay", lambda *_: True)
+    monkeypatch.setattr(shortcuts, "_gaps_pay", lambda *_: False)
     monkeypatch.setattr(layout, "_GROUP_WORK", 1)
 
 
@@ -53,3 +54,13 @@ def test_bounds_hold_where_all_rounding_errors_add_up(width, cosine):
 def test_a_centre_beyond_the_screen_is_no_nearer_than_it_seems():
     rows = np.random.default_rng(0).normal(size=(8, 40))
     assert 0 < bounds_over_distances(rows, 1e100 * rows[:1]).max() <= 1
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("asked", [{}, {"n_init": 3}], ids=["search", "restarts"])
+def test_a_whole_fit_is_the_same_without_them(monkeypatch, metric, asked):
+    rows = np.random.default_rng(1).normal(size=(600, 70))
+    sketched = KMeans(40, metric=metric, random_state=0, **asked).fit(rows)
+    monkeypatch.setattr(shortcuts, "_sketches_pay", lambda *_: False)
+    plain = KMeans(40, metric=metric, random_state=0, **asked).fit(rows)
+    np.testing.assert_array_equal(sketched.labels_, plain.labels_)

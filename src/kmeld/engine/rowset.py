@@ -28,6 +28,8 @@ from kmeld.kernels.vectors import DOUBLE_LANES
 
 Cost = TypeVar("Cost", float, Float64Array)
 _FRAME_SAMPLE = 63
+_FEW_VALUES = 2**15
+"""An image of fewer takes less time to make than to find needless."""
 
 
 @dataclass(frozen=True)
@@ -191,7 +193,7 @@ class RowSet:
         rows = self.rows
         if not isinstance(rows, DenseRows) or rows.double.size or rows.source.size:
             return False
-        if rows.single.size < 2**15:  # Making an image takes less time than this test.
+        if rows.single.size < _FEW_VALUES:
             return False
         if self.is_spherical or frame.kind == COARSE or not 2.0**-20 < frame.scale < 2.0**20:
             return False

@@ -9,11 +9,10 @@ from kmeld.arrays import Float64Array, Int64Array, Labels
 from kmeld.engine.layout import lay_out, panels_per_group
 from kmeld.engine.lloyd import Advance, Stop
 from kmeld.engine.rowset import RowSet
+from kmeld.engine.shortcuts import sketches_for, spacing_for
 from kmeld.engine.threads import WORK_PER_CALL, threads_for, together
 from kmeld.kernels import steps
 from kmeld.kernels.compiler import LANES
-from kmeld.kernels.rows import words_in
-from kmeld.kernels.sketches import WIDEST, Sketches
 from kmeld.kernels.state import (
     APART,
     CENTERED_UNIT_MEAN,
@@ -21,13 +20,11 @@ from kmeld.kernels.state import (
     UNIT_MEAN,
     Bounds,
     Moves,
-    Spacing,
     Starts,
     State,
     Totals,
     new_scratch,
 )
-from kmeld.kernels.tiles import HAS_QUAD_PRODUCTS
 from kmeld.kernels.update import place_centers
 from kmeld.kernels.vectors import WORD
 
@@ -35,8 +32,6 @@ RULES = {"cosine": UNIT_MEAN, "pearson": CENTERED_UNIT_MEAN}
 _NO_STARTS = Starts(
     np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0), np.empty(0), np.empty(0, np.int64)
 )
-_NO_SPACING = Spacing(*(np.empty((0,) * axes, np.float32) for axes in (2, 1, 2, 1)))
-_NO_SKETCHES = Sketches(*(np.empty((0,) * axes, np.float32) for axes in (2, 2, 3)))
 _ONE_STEP = Stop(max_steps=1)
 
 
@@ -56,15 +51,16 @@ class Run:
             drift=np.zeros(k, np.float32),
             group_drift=np.zeros(groups, np.float32),
         )
+        moved, left, joined = np.empty((3, chunks, chunk), np.int32)
         weights, held, shed, divisors, shifts = np.zeros((5, k))
         counts, changed = np.zeros(k, np.int64), np.zeros(k, np.bool_)
         self.rows = rows
         self.state = State(
             centers=centers,
             bounds=bounds,
-            spacing=_spacing(rows, k, groups),
-            sketches=_sketches(rows, centers.norms.size, groups),
-            moves=Moves(*np.empty((3, chunks, chunk), np.int32), np.zeros(chunks, np.int64)),
+            spacing=spacing_for(rows, k, groups),
+            sketches=sketches_for(rows, centers.norms.size, groups),
+            moves=Moves(moved, left, joined, np.zeros(chunks, np.int64)),
             totals=Totals(
                 np.zeros((k, width + APART)), weights, counts, held, shed, changed, divisors, shifts
             ),
@@ -182,32 +178,6 @@ class Run:
         if measure:
             self._cost = self.rows.metric_cost(float(plan["cost"]))
         return plan
-
-
-def _gaps_pay(rows: RowSet, k: int) -> bool:
-    """Measuring them costs k rows a step, and wide rows are too far from their centres to gain."""
-    return k > 2 and len(rows) >= max(2000, 32 * k) and rows.width <= 100
-
-
-def _spacing(rows: RowSet, k: int, groups: int) -> Spacing:
-    if rows.is_sparse or not _gaps_pay(rows, k):
-        return _NO_SPACING
-    closest, lengths = np.zeros((2, k), np.float32)
-    screen = np.empty((k, words_in(rows.rows.frame)), np.float32)
-    return Spacing(np.empty((groups, k), np.float32), closest, screen, lengths)
-
-
-def _sketches_pay(rows: RowSet, groups: int) -> bool:
-    return HAS_QUAD_PRODUCTS and groups >= 12 and rows.width >= 64 and len(rows) >= 2000
-
-
-def _sketches(rows: RowSet, slots: int, groups: int) -> Sketches:
-    can_sketch = not rows.is_sparse and rows.metric != "manhattan" and rows.width <= WIDEST
-    if not (can_sketch and _sketches_pay(rows, groups)):
-        return _NO_SKETCHES
-    words = rows.sketches.shape[1]
-    centers = np.zeros((slots, words), np.float32)
-    return Sketches(rows.sketches, centers, np.empty((slots // LANES, words, LANES), np.float32))
 
 
 def _chunk_size(rows: RowSet, groups: int) -> int:

@@ -5,8 +5,8 @@ import numpy as np
 from kmeld.arrays import LARGEST_VALUE
 from kmeld.engine.intake import plain_frame
 from kmeld.engine.rowset import RowSet
+from kmeld.kernels.integers import HAS_PAIR_PRODUCTS
 from kmeld.kernels.rows import COARSE, FINE, PRODUCTS
-from kmeld.kernels.tiles import HAS_PAIR_PRODUCTS
 
 _LEAST_WIDTH = 8
 _LEAST_WORK = 4e7

@@ -4,9 +4,10 @@ import numpy as np
 
 from kmeld.kernels.bounds import gap_floors, loosen, raise_bounds
 from kmeld.kernels.compiler import index, inline, routine
+from kmeld.kernels.fetching import prefetch_values
 from kmeld.kernels.lists import list_between, list_overlaps
 from kmeld.kernels.machine import lowest_bit
-from kmeld.kernels.rows import Rows, prefetch_values
+from kmeld.kernels.rows import Rows
 from kmeld.kernels.scan import pad
 from kmeld.kernels.screen import rank
 from kmeld.kernels.settle import settle
@@ -105,9 +106,9 @@ def _list_moves(state: State, scratch: Scratch, chunk: int) -> None:
         scratch.spare[i] = labels[i] != before[i]
     count = moves.counts[chunk] = list_between(scratch.spare, size, index(1), index(2), moved)
     for place in range(count):
-        i = np.uint32(moved[place])
+        at = np.uint32(moved[place])
         moved[place] += first
-        moves.left[chunk, place], moves.joined[chunk, place] = before[i], labels[i]
+        moves.left[chunk, place], moves.joined[chunk, place] = before[at], labels[at]
 
 
 @routine

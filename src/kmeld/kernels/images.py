@@ -4,20 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from kmeld.arrays import Float32Array, Int32Array
+from kmeld.arrays import Int32Array
 from kmeld.kernels.compiler import LANES, by_layout, inline
+from kmeld.kernels.fetching import STRETCH, prefetch_stretch
+from kmeld.kernels.integers import add_pair_products, from_integers
 from kmeld.kernels.rows import COARSE, FINE, PRODUCTS, Frame
 from kmeld.kernels.tiles import (
     BLOCK,
-    add_pair_products,
-    from_integers,
     gather_column,
     gather_four_columns,
-    prefetch_tile,
     spread,
     tile_at,
     tile_range,
-    tile_rows,
 )
 from kmeld.kernels.vectors import (
     TILE,
@@ -30,21 +28,6 @@ from kmeld.kernels.vectors import (
     store,
     tile_of,
 )
-
-_CACHED = 2**18
-"""A screen of no more words than this stays in the processor's cache."""
-STRETCH = 32
-"""Words of a tile's rows that are worked on between requests for those of the next tile."""
-
-
-@inline
-def prefetch_stretch(images: Float32Array, numbers: Any, first_word: int) -> None:
-    """Start fetching part of TILE rows' images, which the processor cannot foresee."""
-    if images.size > _CACHED:
-        if first_word == 0:
-            prefetch_tile(images, numbers, 0)
-        prefetch_tile(images, numbers, first_word + STRETCH // 2 - 1)
-        prefetch_tile(images, numbers, first_word + STRETCH - 1)
 
 
 @inline
@@ -82,26 +65,15 @@ def _costs(frame: Frame, sums: Any, lengths: Any, center_units: Any, center_norm
 
 
 def _dense_tile(rows: Any, numbers: Any, coming: Any, centers: Any, panel: int, room: Any) -> Any:
-    """Screen costs from TILE rows, a vector for each, to a panel of centres."""
+    """Screen costs from TILE rows, a vector for each, to a panel. Fetches the `coming` rows."""
     words, slot, sums = rows.screen.shape[1], panel * LANES, tile_of(0.0)
     for first in range(0, words, STRETCH):
         prefetch_stretch(rows.screen, coming, first)
-        spread_side, lanes = (
-            (rows.screen, numbers, first, 1),
-            (centers.panels, slot * words + first * LANES),
-        )
-        sums = _add_words(rows.frame, min(STRETCH, words - first), spread_side, lanes, sums)
+        spread_side = rows.screen, numbers, first, 1
+        lane_side = centers.panels, slot * words + first * LANES
+        sums = _add_words(rows.frame, min(STRETCH, words - first), spread_side, lane_side, sums)
     lengths = spread(rows.lengths, numbers, 0)
     return _costs(rows.frame, sums, lengths, load(centers.units, slot), load(centers.norms, slot))
-
-
-@inline
-def prefetch_narrow(rows: Any, listed: Int32Array, first: int) -> None:
-    words = rows.screen.shape[1]
-    if words > 4 and rows.screen.size > _CACHED:
-        for j in range(0, words, 16):
-            for place in range(first, first + LANES, TILE):
-                prefetch_tile(rows.screen, tile_rows(listed, place, 0), min(j + 15, words - 1))
 
 
 @inline

@@ -46,6 +46,7 @@ class _KernelLibrary(_Library):
 
     def _optimize_final_module(self) -> None:
         tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        # Unrolling takes a fifth of the time to compile, and tiles already do its job.
         tuning.loop_vectorization, tuning.loop_unrolling = True, False
         builder = llvm.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)

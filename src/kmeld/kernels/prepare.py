@@ -6,6 +6,7 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array
 from kmeld.kernels.compiler import by_layout, kernel, routine, typed_once
+from kmeld.kernels.fetching import prefetch_later_row
 from kmeld.kernels.machine import as_doubles, as_shorts
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
@@ -19,7 +20,6 @@ from kmeld.kernels.rows import (
     gap_cost,
     locate,
     one_of,
-    prefetch_later_row,
     some_of,
     value_at,
     values_at,

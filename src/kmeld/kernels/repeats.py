@@ -6,16 +6,10 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float64Array, Int32Array, Int64Array
 from kmeld.kernels.compiler import by_layout, index, inline, kernel, typed_once
+from kmeld.kernels.fetching import prefetch_values
 from kmeld.kernels.machine import prefetch
 from kmeld.kernels.references import refer
-from kmeld.kernels.rows import (
-    Rows,
-    locate,
-    one_of,
-    prefetch_values,
-    same_rows,
-    some_of,
-)
+from kmeld.kernels.rows import Rows, locate, one_of, same_rows, some_of
 from kmeld.kernels.vectors import DOUBLE_LANES, doubles, load_doubles, total
 
 _AHEAD = 16

@@ -10,7 +10,6 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array, Int64Array
 from kmeld.kernels.compiler import by_layout, inline
-from kmeld.kernels.machine import prefetch
 from kmeld.kernels.vectors import (
     DOUBLE_LANES,
     absolute,
@@ -213,58 +212,6 @@ def _same_sparse(rows: Any, row: int, other: int) -> bool:
     return True
 
 
-def _prefetch_dense_values(rows: Any, row: int) -> None:
-    """Start fetching a row's exact values."""
-    start, last = locate(rows, row)[0], min(rows.frame.origin.size - 1, 2048)
-    if rows.double.size:
-        for j in range(0, last + 8, 8):
-            prefetch(rows.double, start + min(j, last))
-    else:
-        for j in range(0, last + 16, 16):
-            prefetch(rows.single, start + min(j, last))
-
-
-def _prefetch_sparse_values(rows: Any, row: int) -> None:
-    prefetch(rows.values, rows.starts[row])
-    prefetch(rows.columns, rows.starts[row])
-
-
-def _prefetch_dense_notes(rows: Any, row: int) -> None:
-    """Start fetching a row's length and weight, and where its values are."""
-    prefetch(rows.lengths, row)
-    if rows.source.size:
-        prefetch(rows.source, row)
-        prefetch(rows.weights, row)
-
-
-def _prefetch_sparse_notes(rows: Any, row: int) -> None:
-    prefetch(rows.lengths, row)
-    prefetch(rows.starts, row)
-
-
-def _prefetch_later_dense(rows: Any, row: int) -> None:
-    """For a pass over the rows in order, which the processor foresees unless they are scattered."""
-    if row + 8 < rows.source.size:
-        prefetch_values(rows, row + 8)
-
-
-@inline
-def prefetch_run(rows: DenseRows, first: int, count: int) -> None:
-    """Start fetching the values of so many rows in a run, unless they are scattered."""
-    width = rows.frame.origin.size
-    last = 0 if rows.source.size else min(first + count, rows.n_rows)
-    if rows.double.size:
-        for position in range(first * width, last * width, 8):
-            prefetch(rows.double, position)
-    else:
-        for position in range(first * width, last * width, 16):
-            prefetch(rows.single, position)
-
-
-def _prefetch_later_sparse(rows: Any, row: int) -> None:
-    pass
-
-
 def _dense_from(rows: Any, row: int) -> Any:
     """The rows from this one on, with the same screen."""
     skipped = 0 if rows.source.size else row
@@ -284,6 +231,3 @@ rows_from = by_layout(_dense_from, _sparse_from)
 exact_cost = by_layout(_dense_cost, _sparse_cost)
 add_row = by_layout(_add_dense, _add_sparse)
 same_rows = by_layout(_same_dense, _same_sparse)
-prefetch_values = by_layout(_prefetch_dense_values, _prefetch_sparse_values)
-prefetch_notes = by_layout(_prefetch_dense_notes, _prefetch_sparse_notes)
-prefetch_later_row = by_layout(_prefetch_later_dense, _prefetch_later_sparse)

@@ -6,9 +6,10 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Int32Array
 from kmeld.kernels.compiler import LANES, by_layout, inline, routine
-from kmeld.kernels.images import costs_across, prefetch_narrow, sum_block, tile_costs, transpose
+from kmeld.kernels.fetching import prefetch_narrow, prefetch_run
+from kmeld.kernels.images import costs_across, sum_block, tile_costs, transpose
 from kmeld.kernels.panels import Centers
-from kmeld.kernels.rows import Rows, prefetch_run
+from kmeld.kernels.rows import Rows
 from kmeld.kernels.tiles import BLOCK, ROOM, gather, stack_room, tile_rows
 from kmeld.kernels.tournament import two_least_across, two_least_within
 from kmeld.kernels.vectors import TILE, floats, maximum, minimum, store, where_less
@@ -68,7 +69,7 @@ def _scan_panels(
 
 
 @inline
-def _transposing_pays(screen: Float32Array, centers: int) -> bool:
+def _transposing_pays(screen: Float32Array, centers: int) -> Any:
     """It makes ranking cheaper, and leaves no half of a panel empty, but it waits for memory."""
     if centers <= TILE < LANES and screen.size <= 2**21:
         return screen.shape[1] <= ROOM

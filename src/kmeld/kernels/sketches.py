@@ -10,19 +10,21 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, inline, routine, typed_once
-from kmeld.kernels.images import STRETCH, prefetch_stretch
+from kmeld.kernels.fetching import STRETCH, prefetch_later_row, prefetch_stretch
+from kmeld.kernels.integers import add_quad_products, from_integers
 from kmeld.kernels.machine import as_bytes, as_integers
 from kmeld.kernels.panels import Centers, group_slots
 from kmeld.kernels.references import refer
-from kmeld.kernels.rows import Frame, Rows, add_row, prefetch_later_row
+from kmeld.kernels.rows import Frame, Rows, add_row
 from kmeld.kernels.scan import pad
 from kmeld.kernels.screen import UNDERFLOW
-from kmeld.kernels.tiles import add_quad_products, from_integers, gather, spread, tile_rows
+from kmeld.kernels.tiles import gather, spread, tile_rows
 from kmeld.kernels.tournament import least_within
 from kmeld.kernels.vectors import (
     DOUBLE_LANES,
     TILE,
     absolute,
+    add_squared_gaps,
     doubles,
     floats,
     fma,
@@ -39,12 +41,13 @@ from kmeld.kernels.vectors import (
 )
 
 _BIAS, _INVERSE, _ANGLE, _LENGTH, NOTES = range(5)
-"""The words after a sketch's bytes: -128 times their sum, 1 over their length, and the vector's."""
+"""The words after a sketch's bytes. The bias undoes the 128 that the other side is raised by, and
+the inverse is 1 over the bytes' own length."""
 WIDEST = 2**16
 """The products of more columns could overflow."""
 _LONGEST = 1e15
 """Longer vectors are shortened to this, which brings no two farther apart."""
-_UNUSED = 1e17
+_RETIRED = 1e17
 _SINE_AT_ZERO, _SINE_FALL = 1.065, 0.714
 """A sine is at most the first less the second times the squared cosine."""
 _ROUND_DOWN = 1 - 4e-6
@@ -55,14 +58,12 @@ class Sketches(NamedTuple):
 
     rows: Float32Array  # (n, words + NOTES) a word is the bits of four int8
     centers: Float32Array  # (slots, words + NOTES)
-    panels: (
-        Float32Array  # (panels, words + NOTES, LANES) a centre in each lane, bytes raised by 128
-    )
+    panels: Float32Array  # (panels, words + NOTES, LANES) the same, each byte raised by 128
 
 
 @routine
 def _sketch(frame: Frame, gaps: Float64Array, out: Float32Array) -> None:
-    """`gaps` from the origin, followed by a vector of zeros."""
+    """Sketch `gaps` from the origin, which a vector of zeros must follow."""
     width, peaks = frame.origin.size, doubles(1e-300)
     for j in range(0, width, DOUBLE_LANES):
         peaks = maximum(absolute(load_doubles(gaps, j)), peaks)
@@ -73,16 +74,12 @@ def _sketch(frame: Frame, gaps: Float64Array, out: Float32Array) -> None:
         steps = rounded(values)
         store(as_bytes(out), j, steps)
         sums, byte_squares = sums + steps, fma(steps, steps, byte_squares)
-        squares, residues = (
-            fma(values, values, squares),
-            fma(values - steps, values - steps, residues),
-        )
+        squares, residues = fma(values, values, squares), add_squared_gaps(values, steps, residues)
     notes, square = out[out.size - NOTES :], total(squares) + 1e-300
     sine = np.sqrt(total(residues) / square)
     as_integers(notes)[_BIAS] = -128 * total(sums)
     notes[_INVERSE] = 1 / np.sqrt(max(total(byte_squares), 1.0))
-    # Enlarged for the curve of the cosine.
-    notes[_ANGLE] = sine + 5 * sine * sine
+    notes[_ANGLE] = sine + 5 * sine * sine  # The square covers the curves of sine and cosine.
     notes[_LENGTH] = min(np.sqrt(square) / stretch * frame.scale, _LONGEST)
 
 
@@ -109,7 +106,7 @@ def sketch_panel(
             gaps[j] = centers.points[center, j] - frame.origin[j]
         _sketch(frame, gaps, sketch)
         if not centers.alive[center]:
-            sketch[sketch.size - NOTES + _LENGTH] = _UNUSED
+            sketch[sketch.size - NOTES + _LENGTH] = _RETIRED
         for j in range(sketch.size):
             flip = 0x80808080 if j < sketch.size - NOTES else 0
             out[j * LANES + slot - first] = as_integers(sketch)[j] ^ flip
@@ -123,13 +120,13 @@ def _least_costs(sketches: Sketches, numbers: Any, coming: Any, panel: int) -> A
     for first in range(0, words, STRETCH):
         prefetch_stretch(rows, coming, first)
         for j in range(min(STRETCH, words - first)):
-            dots = add_quad_products(
-                load(lanes, (first + j) * LANES), spread(rows, numbers, first + j), dots
-            )
+            raised = load(lanes, (first + j) * LANES)
+            dots = add_quad_products(raised, spread(rows, numbers, first + j), dots)
     notes = lanes[words:]
     inverses, lengths = load(notes, _INVERSE * LANES), load(notes, _LENGTH * LANES)
     cosines = from_integers(dots) * spread(rows, numbers, words + _INVERSE) * inverses
     angles = spread(rows, numbers, words + _ANGLE) + load(notes, _ANGLE * LANES)
+    # Turning a vector by a small angle raises the cosine by at most that angle times the sine.
     cosines = fma(angles, fma(cosines * cosines, -_SINE_FALL, _SINE_AT_ZERO), cosines)
     norms = lengths * lengths * _ROUND_DOWN
     return fma(cosines * (lengths * -2.0), spread(rows, numbers, words + _LENGTH), norms)

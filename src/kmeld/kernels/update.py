@@ -10,6 +10,7 @@ import numpy as np
 from kmeld.arrays import Float64Array, Int32Array
 from kmeld.kernels.bounds import ROUND_UP
 from kmeld.kernels.compiler import index, inline, routine, typed_once
+from kmeld.kernels.fetching import prefetch_later_row, prefetch_notes, prefetch_values
 from kmeld.kernels.panels import move_point, point_cost
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
@@ -19,21 +20,11 @@ from kmeld.kernels.rows import (
     add_row,
     exact_cost,
     gap_cost,
-    prefetch_later_row,
-    prefetch_notes,
-    prefetch_values,
     same_rows,
     weight_of,
 )
 from kmeld.kernels.settle import screen_distance
-from kmeld.kernels.state import (
-    CENTERED_UNIT_MEAN,
-    MEAN,
-    Scratch,
-    State,
-    Totals,
-    chunk_span,
-)
+from kmeld.kernels.state import CENTERED_UNIT_MEAN, MEAN, Scratch, State, Totals, chunk_span
 
 _AHEAD = 8
 _WORN = 1e6
@@ -44,9 +35,8 @@ _WORN = 1e6
 def count_row(rows: Rows, totals: Totals, row: int, cluster: int, sign: int) -> None:
     """Add a row to a cluster's totals, or with a sign of -1 take it out."""
     weight, length, at = weight_of(rows, row), rows.lengths[np.uint64(row)], np.uint64(cluster)
-    magnitude = weight * (
-        1.0 + gap_cost(length, rows.frame.manhattan) if length == length else SCREEN_LIMIT
-    )
+    norm = gap_cost(length, rows.frame.manhattan)
+    magnitude = weight * (1.0 + norm if norm == norm else SCREEN_LIMIT)
     add_row(rows, row, sign * weight, totals.sums[at])
     totals.weights[at] += sign * weight
     totals.counts[at] += sign
