@@ -1,6 +1,6 @@
-"""Put rows in an order that depends only on their content, and merge the repeated ones.
+"""Merge repeated rows, and put rows in an order that depends only on their content.
 
-Everything drawn at random afterwards is drawn along this order. So the input's order does not
+Everything drawn at random is drawn along that order. So the input's order does not
 matter, and a weight is the same as repeating a row.
 """
 
@@ -32,7 +32,7 @@ class Arranged(NamedTuple):
 
 
 def repeats_often(rows: RowSet) -> bool:
-    """Whether a sample has so many repeats that merging them should repay its sorting."""
+    """Whether a sample has so many repeats that merging them should pay."""
     if len(rows) < 4 * _SAMPLE:
         return False
     sample = rows.take(np.arange(_SAMPLE) * len(rows) // _SAMPLE, NO_FLOATS)
@@ -67,7 +67,7 @@ def by_content(rows: RowSet, merge: bool) -> Arranged:
 
 
 def as_they_come(rows: RowSet) -> Arranged:
-    """The distinct rows with their summed weights, without the cost of sorting them."""
+    """The distinct rows with their summed weights, unsorted: enough for a given start."""
     places, firsts = np.empty(len(rows), np.int32), np.empty(len(rows), np.int64)
     table = np.zeros(1 << (3 * len(rows) // 2).bit_length(), np.int32)
     firsts = firsts[: number_heights(_heights(rows).view(np.int64), table, places, firsts)]

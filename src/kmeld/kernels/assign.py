@@ -5,7 +5,7 @@ import numpy as np
 from kmeld.kernels.bounds import gap_floors, loosen, raise_bounds
 from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.fetching import prefetch_values
-from kmeld.kernels.lists import list_between, list_overlaps
+from kmeld.kernels.lists import list_equal, list_overlaps
 from kmeld.kernels.machine import lowest_bit
 from kmeld.kernels.rows import Rows
 from kmeld.kernels.scan import pad
@@ -63,7 +63,7 @@ def _rank_homes(rows: Rows, state: State, scratch: Scratch, chunk: int, n_doubtf
     for group in range(groups):
         count = n_doubtful
         if groups > 1:
-            count = list_between(homes, n_doubtful, group, group + 1, listed)
+            count = list_equal(homes, n_doubtful, group, listed)
             for place in range(count):
                 listed[place] = doubtful[np.uint32(listed[place])]
         if count:
@@ -101,13 +101,13 @@ def _rank_rivals(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
 @inline
 def _list_moves(state: State, scratch: Scratch, chunk: int) -> None:
     (first, size), moves = chunk_span(state.bounds, chunk), state.moves
-    labels, before, moved = state.bounds.labels[first:], scratch.labels_before, moves.rows[chunk]
+    labels, before = state.bounds.labels[first:], scratch.labels_before
     for i in range(size):
         scratch.spare[i] = labels[i] != before[i]
-    count = moves.counts[chunk] = list_between(scratch.spare, size, index(1), index(2), moved)
-    for place in range(count):
-        at = np.uint32(moved[place])
-        moved[place] += first
+    moves.counts[chunk] = list_equal(scratch.spare, size, index(1), scratch.listed)
+    for place in range(moves.counts[chunk]):
+        at = np.uint32(scratch.listed[place])
+        moves.rows[chunk, place] = first + at
         moves.left[chunk, place], moves.joined[chunk, place] = before[at], labels[at]
 
 
@@ -119,7 +119,7 @@ def assign_chunk(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
     labels, upper, lower = bounds.labels[first:], bounds.upper[chunk], bounds.lower[chunk]
     for i in range(size):
         before[i] = labels[i]
-    pad(before, size)
+    pad(before, size)  # `loosen` looks up whole vectors of them.
     if labels[0] >= 0:
         loosen(state, scratch, chunk)
     has_groups = len(lower) > 1

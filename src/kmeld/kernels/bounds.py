@@ -24,7 +24,10 @@ def _gaps_spare_rows(state: State, chunk: int) -> bool:
 
 @routine
 def loosen(state: State, scratch: Scratch, chunk: int) -> None:
-    """Widen a chunk's bounds by how far the centres have moved, as far as their gaps allow."""
+    """Widen a chunk's bounds by how far the centres have moved, as far as their gaps allow.
+
+    The scratch space must hold the chunk's labels, padded, and none may be -1.
+    """
     bounds, floors, labels = state.bounds, scratch.ranking.least, scratch.labels_before
     size, upper = chunk_span(bounds, chunk)[1], bounds.upper[chunk]
     uses_gaps = _gaps_spare_rows(state, chunk)

@@ -36,7 +36,7 @@ def prefetch_narrow(rows: Any, listed: Int32Array, first: int) -> None:
 
 
 def _prefetch_dense_values(rows: Any, row: int) -> None:
-    """Start fetching a row's exact values."""
+    """Start fetching a row's exact values, but not so many as to flush the cache."""
     start, last = locate(rows, row)[0], min(rows.frame.origin.size - 1, 2048)
     if rows.double.size:
         for j in range(0, last + 8, 8):

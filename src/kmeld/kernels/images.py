@@ -115,10 +115,10 @@ def _add_entry(lanes: Any, value: Any, sums: Any, manhattan: bool) -> Any:
 def _sum_sparse_block(
     rows: Any, numbers: Any, centers: Any, panel: int, count: int, room: Any
 ) -> None:
-    """Pass over TILE rows' values once for this panel, or for `count` that begin a block."""
+    """Pass over a few rows' values once for this panel, or for `count` that begin a block."""
     block, manhattan = centers.panels[panel // BLOCK], rows.frame.manhattan
     place = panel % BLOCK
-    for r in range(TILE):
+    for r in range(len(numbers)):
         first = second = third = fourth = floats(0.0)
         for entry in range(rows.starts[numbers[r]], rows.starts[numbers[r] + 1]):
             value = rows.screen[np.uint64(entry)]

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from kmeld.kernels.compiler import instruction
-from kmeld.kernels.vectors import Definition, address
+from kmeld.kernels.vectors import Definition, address, repeat
 
 
 def _call(builder: Any, name: str, *operands: Any) -> None:
@@ -22,6 +22,27 @@ def lowest_bit(_: Any, bits: Any) -> Definition:
         return builder.cttz(values[0], cgutils.true_bit)
 
     return types.int64(types.int64), lower
+
+
+@instruction
+def count_bits(_: Any, bits: Any) -> Definition:
+    return types.int64(types.int64), lambda context, builder, _, values: builder.ctpop(values[0])
+
+
+@instruction
+def store_eight(_: Any, array: Any, at: Any, table: Any, start: Any, offset: Any) -> Definition:
+    """array[at:at + 8] = table[start:start + 8] + offset, from bytes to int32."""
+    narrow, wide = (ir.VectorType(ir.IntType(bits), 8) for bits in (8, 32))
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        target = builder.bitcast(address(context, builder, array, *values[:2]), wide.as_pointer())
+        source = builder.bitcast(
+            address(context, builder, table, *values[2:4]), narrow.as_pointer()
+        )
+        steps = builder.zext(builder.load(source, align=1), wide)
+        builder.store(builder.add(steps, repeat(builder, values[4], 8)), target, align=4)
+
+    return types.void(array, types.intp, table, types.intp, types.int32), lower
 
 
 def _flat_as(item: Any, array: Any) -> Definition:

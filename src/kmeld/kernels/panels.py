@@ -40,9 +40,7 @@ class Centers(NamedTuple):
     alive: BoolArray  # (k,) the search keeps spare centres, which win no rows
     panels: Float32Array  # (panels, words, LANES); if sparse, (blocks, d, LANES for each panel)
     norms: Float32Array  # (slots,) what each lane's screen cost starts from
-    units: (
-        Float32Array  # (slots,) -2 times what 1 stands for, on a coarse screen, over COARSE_LENGTH
-    )
+    units: Float32Array  # (slots,) on a coarse screen, -2 * what 1 stands for / COARSE_LENGTH
     center_at: Int32Array  # (slots,) an unused slot repeats the last centre
     slot_of: Int32Array  # (k,)
     group_of: Int32Array  # (k,)

@@ -32,7 +32,7 @@ _BATCH = 32
 
 
 def _draw_dense(rows: Any, row: int, screen: Float32Array) -> Any:
-    """Write a row's float32 image, unless `screen` is empty. Returns its exact norm."""
+    """Write a row's image, unless the screen is coarse or empty. Returns its exact norm."""
     frame, place = rows.frame, locate(rows, row)
     width, is_float = frame.origin.size, frame.kind != COARSE and screen.size > 0
     whole, at = width & -DOUBLE_LANES, row * width

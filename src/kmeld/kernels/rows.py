@@ -1,6 +1,6 @@
 """Rows as the kernels see them, and the few operations in which dense and sparse differ.
 
-Each row exists twice: exactly, and on the *screen*, a small image that is centred and rescaled.
+A row exists exactly, and on the *screen*, a small image that is centred and rescaled.
 A *cost* is a squared Euclidean distance or a Manhattan distance, and a *norm* is a cost to zero.
 """
 

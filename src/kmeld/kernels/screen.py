@@ -109,7 +109,7 @@ def rank(
 def panel_floors(rows: Rows, centers: Centers, panel: int, row: int) -> Any:
     """How far one row is at least from each centre of a panel."""
     frame, room, numbers = rows.frame, stack_room(), (row, row, row, row, row, row, row, row)
-    sum_block(rows, numbers, centers, panel, index(1), room)
+    sum_block(rows, (row,), centers, panel, index(1), room)
     costs = first_of(tile_costs(rows, numbers, numbers, centers, panel, room))
     lengths, center_lengths = floats(rows.lengths[row]), root(load(centers.norms, panel * LANES))
     norms = _norms(frame, lengths)

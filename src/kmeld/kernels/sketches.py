@@ -48,9 +48,11 @@ WIDEST = 2**16
 _LONGEST = 1e15
 """Longer vectors are shortened to this, which brings no two farther apart."""
 _RETIRED = 1e17
+"""The length given to a centre that is out of use."""
 _SINE_AT_ZERO, _SINE_FALL = 1.065, 0.714
 """A sine is at most the first less the second times the squared cosine."""
-_ROUND_DOWN = 1 - 4e-6
+_SHRINK = 1 - 4e-6
+"""Norms give up so much, for all the rounding in float32."""
 
 
 class Sketches(NamedTuple):
@@ -58,12 +60,12 @@ class Sketches(NamedTuple):
 
     rows: Float32Array  # (n, words + NOTES) a word is the bits of four int8
     centers: Float32Array  # (slots, words + NOTES)
-    panels: Float32Array  # (panels, words + NOTES, LANES) the same, each byte raised by 128
+    panels: Float32Array  # (panels, words + NOTES, LANES) the same, with 128 added to an int8
 
 
 @routine
 def _sketch(frame: Frame, gaps: Float64Array, out: Float32Array) -> None:
-    """Sketch `gaps` from the origin, which a vector of zeros must follow."""
+    """Sketch a vector's `gaps` from the origin. They must end in DOUBLE_LANES zeros."""
     width, peaks = frame.origin.size, doubles(1e-300)
     for j in range(0, width, DOUBLE_LANES):
         peaks = maximum(absolute(load_doubles(gaps, j)), peaks)
@@ -72,7 +74,7 @@ def _sketch(frame: Frame, gaps: Float64Array, out: Float32Array) -> None:
     for j in range(0, width, DOUBLE_LANES):
         values = load_doubles(gaps, j) * stretch
         steps = rounded(values)
-        store(as_bytes(out), j, steps)
+        store(as_bytes(out), j, steps)  # The last may run into the notes, which come next.
         sums, byte_squares = sums + steps, fma(steps, steps, byte_squares)
         squares, residues = fma(values, values, squares), add_squared_gaps(values, steps, residues)
     notes, square = out[out.size - NOTES :], total(squares) + 1e-300
@@ -128,7 +130,7 @@ def _least_costs(sketches: Sketches, numbers: Any, coming: Any, panel: int) -> A
     angles = spread(rows, numbers, words + _ANGLE) + load(notes, _ANGLE * LANES)
     # Turning a vector by a small angle raises the cosine by at most that angle times the sine.
     cosines = fma(angles, fma(cosines * cosines, -_SINE_FALL, _SINE_AT_ZERO), cosines)
-    norms = lengths * lengths * _ROUND_DOWN
+    norms = lengths * lengths * _SHRINK
     return fma(cosines * (lengths * -2.0), spread(rows, numbers, words + _LENGTH), norms)
 
 
@@ -146,6 +148,6 @@ def sketch_floors(
             costs = minimum(least_within(_least_costs(sketches, numbers, coming, panel)), costs)
             store(out, first, costs)  # Keeps LLVM from loading the rows' notes early, and spilling.
         lengths = gather(sketches.rows, numbers, size - NOTES + _LENGTH)
-        store(out, first, fma(lengths * _ROUND_DOWN, lengths, costs))
+        store(out, first, fma(lengths * _SHRINK, lengths, costs))
     for first in range(0, count, LANES):
         store(out, first, root(maximum(load(out, first) - UNDERFLOW, 0.0)))

@@ -20,7 +20,8 @@ from kmeld.kernels.vectors import (
 
 BLOCK = 4
 """So many panels of a sparse screen lie side by side, for each stored value to meet at once."""
-ROOM = 96
+ROOM = 3 * BLOCK * TILE
+"""Vectors on the stack: enough for a block's tiles, or for transposed rows of so many words."""
 
 
 @instruction

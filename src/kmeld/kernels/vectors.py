@@ -1,8 +1,8 @@
 """Explicit SIMD for Numba.
 
-A vector is LANES float32 values, or DOUBLE_LANES float64 values. A tile is TILE vectors, one for
-each of TILE rows. Arithmetic broadcasts as in NumPy: scalar to vector to tile. Positions count
-elements from the start of a C-ordered array, and are not checked.
+A vector is LANES float32 values, DOUBLE_LANES float64 values, or a WORD of either. A tile is TILE
+vectors, one for each of TILE rows. Arithmetic broadcasts as in NumPy: scalar to vector to tile.
+Positions count elements from the start of a C-ordered array, and are not checked.
 """
 
 import operator
