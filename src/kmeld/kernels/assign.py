@@ -7,6 +7,7 @@ from kmeld.kernels.compiler import index, inline, routine
 from kmeld.kernels.fetching import prefetch_values
 from kmeld.kernels.lists import list_equal, list_overlaps
 from kmeld.kernels.machine import lowest_bit
+from kmeld.kernels.panels import group_slots
 from kmeld.kernels.rows import Rows
 from kmeld.kernels.scan import pad
 from kmeld.kernels.screen import rank
@@ -15,6 +16,8 @@ from kmeld.kernels.sketches import sketch_floors
 from kmeld.kernels.state import Scratch, State, chunk_span
 from kmeld.kernels.tiles import copy_across, gather, tile_range, tile_rows
 from kmeld.kernels.vectors import TILE, bits_not_above, load
+
+_CACHED_WORDS = 100
 
 
 @inline
@@ -82,6 +85,8 @@ def _rank_rivals(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
     gap_credit = size if state.spacing.gaps.size else 0
     # At first few rows are spared, until each has met a near centre.
     sketch_credit = 4 * size if scratch.labels_before[0] < 0 else size // 16 + 1
+    ahead = first + size  # The next chunk is fetched meanwhile, if the cache can hold both.
+    end = min(ahead + size, rows.n_rows) if state.sketches.rows.shape[1] <= _CACHED_WORDS else 0
     for group in range(bounds.group_drift.size):
         lower = bounds.lower[chunk][group : group + 1]
         count = list_overlaps(lower, bounds.upper[chunk], first, size, listed)
@@ -90,7 +95,8 @@ def _rank_rivals(rows: Rows, state: State, scratch: Scratch, chunk: int) -> None
             tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
             gap_credit += 7 * tried - 8 * count
         if count and sketch_credit > 0 and state.sketches.rows.size:
-            sketch_floors(state.sketches, state.centers, group, listed, count, floors)
+            slots, wanted = group_slots(state.centers, group), (ahead, end)
+            ahead = sketch_floors(rows, state.sketches, slots, listed, count, wanted, floors)
             tried, count = count, raise_bounds(bounds, chunk, group, listed, count, floors)
             sketch_credit += tried - 2 * count
         if count:

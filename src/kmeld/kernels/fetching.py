@@ -26,6 +26,15 @@ def prefetch_stretch(images: Float32Array, numbers: Any, first_word: int) -> Non
 
 
 @inline
+def prefetch_images(screen: Float32Array, sketches: Float32Array, row: int) -> None:
+    """Start fetching both images of two rows."""
+    for position in range(row * screen.shape[-1], (row + 2) * screen.shape[-1], 16):
+        prefetch(screen, position)
+    for position in range(row * sketches.shape[1], (row + 2) * sketches.shape[1], 16):
+        prefetch(sketches, position)
+
+
+@inline
 def prefetch_narrow(rows: Any, listed: Int32Array, first: int) -> None:
     """Start fetching the whole images of LANES listed rows."""
     words = rows.screen.shape[1]

@@ -10,10 +10,10 @@ import numpy as np
 
 from kmeld.arrays import Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, inline, routine, typed_once
-from kmeld.kernels.fetching import STRETCH, prefetch_later_row, prefetch_stretch
+from kmeld.kernels.fetching import STRETCH, prefetch_images, prefetch_later_row, prefetch_stretch
 from kmeld.kernels.integers import add_quad_products, from_integers
 from kmeld.kernels.machine import as_bytes, as_integers
-from kmeld.kernels.panels import Centers, group_slots
+from kmeld.kernels.panels import Centers
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Frame, Rows, add_row
 from kmeld.kernels.scan import pad
@@ -41,16 +41,16 @@ from kmeld.kernels.vectors import (
 )
 
 _BIAS, _INVERSE, _ANGLE, _LENGTH, NOTES = range(5)
-"""The words after a sketch's bytes. The bias undoes the 128 that the other side is raised by, and
-the inverse is 1 over the bytes' own length."""
+"""The words after a sketch's bytes. The bias undoes the 128 that the other side is raised by, the
+inverse is 1 over the bytes' own length, and the angle comes multiplied by _SINE_FALL."""
 WIDEST = 2**16
 """The products of more columns could overflow."""
 _LONGEST = 1e15
 """Longer vectors are shortened to this, which brings no two farther apart."""
 _RETIRED = 1e17
 """The length given to a centre that is out of use."""
-_SINE_AT_ZERO, _SINE_FALL = 1.065, 0.714
-"""A sine is at most the first less the second times the squared cosine."""
+_SINE_FALL, _SINE_REACH = 0.714, 1.492
+"""A sine is at most the first times what the squared cosine falls short of the second."""
 _SHRINK = 1 - 4e-6
 """Norms give up so much, for all the rounding in float32."""
 
@@ -81,7 +81,7 @@ def _sketch(frame: Frame, gaps: Float64Array, out: Float32Array) -> None:
     sine = np.sqrt(total(residues) / square)
     as_integers(notes)[_BIAS] = -128 * total(sums)
     notes[_INVERSE] = 1 / np.sqrt(max(total(byte_squares), 1.0))
-    notes[_ANGLE] = sine + 5 * sine * sine  # The square covers the curves of sine and cosine.
+    notes[_ANGLE] = (sine + 5 * sine * sine) * _SINE_FALL  # The square covers the cosine's curve.
     notes[_LENGTH] = min(np.sqrt(square) / stretch * frame.scale, _LONGEST)
 
 
@@ -115,39 +115,53 @@ def sketch_panel(
 
 
 @inline
-def _least_costs(sketches: Sketches, numbers: Any, coming: Any, panel: int) -> Any:
+def _least_costs(images: Float32Array, numbers: Any, coming: Any, lanes: Float32Array) -> Any:
     """What the costs from TILE rows to a panel of centres are at least, less the rows' norms."""
-    rows, lanes, words = sketches.rows, sketches.panels[panel], sketches.rows.shape[1] - NOTES
-    dots = tile_of(spread(rows, numbers, words + _BIAS))
+    words = images.shape[1] - NOTES
+    dots = tile_of(spread(images, numbers, words + _BIAS))
     for first in range(0, words, STRETCH):
-        prefetch_stretch(rows, coming, first)
+        prefetch_stretch(images, coming, first)
         for j in range(min(STRETCH, words - first)):
             raised = load(lanes, (first + j) * LANES)
-            dots = add_quad_products(raised, spread(rows, numbers, first + j), dots)
+            dots = add_quad_products(raised, spread(images, numbers, first + j), dots)
     notes = lanes[words:]
     inverses, lengths = load(notes, _INVERSE * LANES), load(notes, _LENGTH * LANES)
-    cosines = from_integers(dots) * spread(rows, numbers, words + _INVERSE) * inverses
-    angles = spread(rows, numbers, words + _ANGLE) + load(notes, _ANGLE * LANES)
+    cosines = from_integers(dots) * spread(images, numbers, words + _INVERSE) * inverses
+    angles = spread(images, numbers, words + _ANGLE) + load(notes, _ANGLE * LANES)
     # Turning a vector by a small angle raises the cosine by at most that angle times the sine.
-    cosines = fma(angles, fma(cosines * cosines, -_SINE_FALL, _SINE_AT_ZERO), cosines)
+    cosines = fma(angles, fma(cosines * -1.0, cosines, _SINE_REACH), cosines)
     norms = lengths * lengths * _SHRINK
-    return fma(cosines * (lengths * -2.0), spread(rows, numbers, words + _LENGTH), norms)
+    return fma(cosines * (lengths * -2.0), spread(images, numbers, words + _LENGTH), norms)
 
 
 @routine
 def sketch_floors(
-    sketches: Sketches, centers: Centers, group: int, listed: Int32Array, count: int, out: Any
-) -> None:
-    """How far each listed row is at least from every centre of a group."""
-    (first_slot, last_slot), size = group_slots(centers, group), sketches.rows.shape[1]
+    rows: Rows,
+    sketches: Sketches,
+    slots: Any,
+    listed: Int32Array,
+    count: int,
+    wanted: Any,
+    out: Float32Array,
+) -> Any:
+    """How far each listed row is at least from every centre in some slots.
+
+    Meanwhile it fetches images from a `wanted` run of rows, and returns how far it came.
+    """
+    (ahead, end), images = wanted, sketches.rows
     pad(listed, count)
     for first in range(0, count, TILE):
+        if ahead < end:
+            prefetch_images(rows.screen, images, ahead)
+            ahead += 2
         coming = tile_rows(listed, first + TILE, 0)
         numbers, costs = tile_rows(listed, first, 0), floats(np.inf)
-        for panel in range(first_slot // LANES, -(-last_slot // LANES)):
-            costs = minimum(least_within(_least_costs(sketches, numbers, coming, panel)), costs)
+        for panel in range(slots[0] // LANES, -(-slots[1] // LANES)):
+            least = least_within(_least_costs(images, numbers, coming, sketches.panels[panel]))
+            costs = minimum(least, costs)
             store(out, first, costs)  # Keeps LLVM from loading the rows' notes early, and spilling.
-        lengths = gather(sketches.rows, numbers, size - NOTES + _LENGTH)
+        lengths = gather(images, numbers, images.shape[1] - NOTES + _LENGTH)
         store(out, first, fma(lengths * _SHRINK, lengths, costs))
     for first in range(0, count, LANES):
         store(out, first, root(maximum(load(out, first) - UNDERFLOW, 0.0)))
+    return ahead
