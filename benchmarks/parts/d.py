@@ -187,7 +187,9 @@ def command_jobs() -> list[Job]:
     million = Files(partial(csv_file, 1_000_000), sample=partial(csv_file, 20_000))
     plants = Files(partial(datasets.public, "plants/plants.data"))
     return [
-        Job("1,000,000 x 20 CSV to labelled CSV", million, csv, partial(faster, 4)),
+        Job(
+            "1,000,000 x 20 CSV to labelled CSV", million, csv, partial(faster, 4), every_seed=True
+        ),
         warm("kmeld cluster on Plants, k chosen, with report", "cluster FILE", 5, plants),
         warm("kmeld --help", "--help", 0.3, Files()),
         warm("kmeld demo wine, warm", "demo wine", 2.5, Files()),

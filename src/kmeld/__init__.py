@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from kmeld.api import Result, cluster, load
     from kmeld.estimator import KMeans
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["InputError", "KMeans", "Result", "cluster", "load"]
 
 

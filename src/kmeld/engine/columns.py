@@ -26,8 +26,8 @@ class Columns(NamedTuple):
         used = np.zeros(rows.width, np.bool_)
         used[rows.matrix.indices] = True
         start = np.asarray(settings.init)
-        if start.shape[1:] == used.shape:  # So that a given start's ties fall as they would have.
-            used |= (start != 0).any(axis=0)
+        if np.count_nonzero(used) < rows.width / 2 and start.shape[1:] == used.shape:
+            used |= (start != 0).any(axis=0)  # So that its ties fall as they would have.
         if np.count_nonzero(used) >= rows.width / 2:
             return Columns(None, rows)
         return Columns(np.append(np.flatnonzero(used), used.argmin()), rows)

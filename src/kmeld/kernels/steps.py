@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kmeld.kernels.assign import assign_chunk
-from kmeld.kernels.compiler import inline, routine, typed_once
+from kmeld.kernels.compiler import LANES, inline, routine, typed_once
 from kmeld.kernels.hartigan import make_proposed_moves, propose_chunk
 from kmeld.kernels.machine import atomic_add, atomic_read, atomic_write, pause
 from kmeld.kernels.references import refer
@@ -53,6 +53,7 @@ _MASK = (1 << _FIELD) - 1
 _PATIENCE = 30_000
 """Pauses that an idle thread waits for the next phase, before it gives up its core for a moment."""
 _WORTH_SHARING = 8_000
+_WIDE = 500
 
 
 def work(rows: Rows, state: State, scratch: Scratch, thread: int) -> None:
@@ -145,8 +146,9 @@ def _open(phase: int, state: State) -> None:
         tasks = len(state.sketches.panels)
     elif phase == TALLY:
         tasks = min(k, plan.threads) if plan.moved * (width + 32) > _WORTH_SHARING else 1
-    elif phase == RECENTER:
+    elif phase == RECENTER:  # Only some centres have changed, so wide ones go in more tasks.
         tasks = min(k, plan.threads) if k * (width + 32) * 4 > _WORTH_SHARING else 1
+        tasks = max(tasks, k // LANES if width > _WIDE else 1)
     elif phase == ASSIGN:
         for group in range(bounds.group_drift.size):
             bounds.group_drift[group] = 0.0
