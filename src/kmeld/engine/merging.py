@@ -55,8 +55,9 @@ def by_content(rows: RowSet, merge: bool) -> Arranged:
         firsts.fill(True)
         if rows.rows.weights.size:
             order = order[np.lexsort((rows.weights[order], heights))]
-    starts, places = firsts.nonzero()[0], np.empty(len(rows), np.int32)
-    places[order] = starts if len(starts) == len(rows) else firsts.cumsum(dtype=np.int32) - 1
+    starts = np.flatnonzero(firsts)
+    places = np.empty(len(rows), np.int32)
+    places[order] = np.cumsum(firsts, dtype=np.int32) - 1
     if rows.rows.weights.size:
         weights = np.add.reduceat(rows.rows.weights[order], starts)
     elif len(starts) < len(rows):

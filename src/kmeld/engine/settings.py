@@ -17,7 +17,6 @@ MetricName = Literal["euclidean", "cosine", "pearson", "manhattan"]
 Effort = Literal["fast", "balanced", "best"]
 StartKind = Literal["k-means++", "random", "uniform"]
 Algorithm = Literal["auto", "lloyd", "elkan"]
-_METRICS, _EFFORTS, _STARTS, _ALGORITHMS = map(get_args, (MetricName, Effort, StartKind, Algorithm))
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,11 @@ class Settings:
         return cls(**found | instead)
 
     def __post_init__(self) -> None:
-        _check_choice("metric", self.metric, _METRICS)
-        _check_choice("effort", self.effort, _EFFORTS)
-        _check_choice("algorithm", self.algorithm, _ALGORITHMS)
+        _check_choice("metric", self.metric, get_args(MetricName))
+        _check_choice("effort", self.effort, get_args(Effort))
+        _check_choice("algorithm", self.algorithm, get_args(Algorithm))
         if isinstance(self.init, str):
-            _check_choice("init", self.init, _STARTS)
+            _check_choice("init", self.init, get_args(StartKind))
         if self.n_init != "auto":
             check_count("n_init", self.n_init)
         check_count("max_iter", self.max_iter)

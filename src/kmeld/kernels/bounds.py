@@ -5,7 +5,7 @@ import numpy as np
 from kmeld.arrays import Float32Array, Int32Array
 from kmeld.kernels.compiler import LANES, index, inline, routine
 from kmeld.kernels.state import Bounds, Scratch, State, chunk_span
-from kmeld.kernels.tiles import look_up
+from kmeld.kernels.tiles import gather_column
 from kmeld.kernels.vectors import floats, load, maximum, store
 
 ROUND_UP, ROUND_DOWN = 1 + 2.0**-21, 1 - 2.0**-21
@@ -32,10 +32,11 @@ def loosen(state: State, scratch: Scratch, chunk: int) -> None:
     size, upper = chunk_span(bounds, chunk)[1], bounds.upper[chunk]
     uses_gaps = _gaps_spare_rows(state, chunk)
     for i in range(0, size, LANES):
-        widened = (load(upper, i) + look_up(bounds.drift, labels, i)) * ROUND_UP
+        widened = (load(upper, i) + gather_column(bounds.drift, labels, i, 0)) * ROUND_UP
         floor = floats(0.0)
         if uses_gaps:
-            floor = maximum((look_up(state.spacing.closest, labels, i) - widened) * ROUND_DOWN, 0.0)
+            closest = gather_column(state.spacing.closest, labels, i, 0)
+            floor = maximum((closest - widened) * ROUND_DOWN, 0.0)
         store(upper, i, widened)
         store(floors, i, floor)
     for group in range(bounds.group_drift.size):

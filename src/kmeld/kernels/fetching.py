@@ -26,12 +26,16 @@ def prefetch_stretch(images: Float32Array, numbers: Any, first_word: int) -> Non
 
 
 @inline
+def _prefetch_lines(array: Any, width: int, first: int, last: int, in_a_line: int) -> None:
+    for position in range(first * width, last * width, in_a_line):
+        prefetch(array, position)
+
+
+@inline
 def prefetch_images(screen: Float32Array, sketches: Float32Array, row: int) -> None:
     """Start fetching both images of two rows."""
-    for position in range(row * screen.shape[-1], (row + 2) * screen.shape[-1], 16):
-        prefetch(screen, position)
-    for position in range(row * sketches.shape[1], (row + 2) * sketches.shape[1], 16):
-        prefetch(sketches, position)
+    _prefetch_lines(screen, screen.shape[-1], row, row + 2, 16)
+    _prefetch_lines(sketches, sketches.shape[1], row, row + 2, 16)
 
 
 @inline
@@ -89,11 +93,9 @@ def prefetch_run(rows: DenseRows, first: int, count: int) -> None:
     width = rows.frame.origin.size
     last = 0 if rows.source.size else min(first + count, rows.n_rows)
     if rows.double.size:
-        for position in range(first * width, last * width, 8):
-            prefetch(rows.double, position)
+        _prefetch_lines(rows.double, width, first, last, 8)
     else:
-        for position in range(first * width, last * width, 16):
-            prefetch(rows.single, position)
+        _prefetch_lines(rows.single, width, first, last, 16)
 
 
 prefetch_values = by_layout(_prefetch_dense_values, _prefetch_sparse_values)

@@ -4,18 +4,12 @@ from functools import reduce
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
 
 from kmeld.kernels.compiler import LANES, instruction, target_has
-from kmeld.kernels.vectors import FLOATS, WORDS, Definition, lanewise, shuffle
+from kmeld.kernels.vectors import FLOATS, WORDS, Definition, call, lanewise, shuffle
 
 HAS_PAIR_PRODUCTS = target_has("avx512bw" if LANES == 16 else "avx2")
 HAS_QUAD_PRODUCTS = target_has("avx512vnni") or (LANES == 8 and target_has("avxvnni"))
-
-
-def _native(builder: Any, name: str, *operands: Any) -> Any:
-    signature = ir.FunctionType(WORDS, [operand.type for operand in operands])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
 
 
 def _portable_dots(builder: Any, bits: int, widen_left: Any, left: Any, right: Any) -> Any:
@@ -37,7 +31,7 @@ def add_pair_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
         pairs = [builder.bitcast(vector, shorts) for vector in vectors[:2]]
         if HAS_PAIR_PRODUCTS:
             name = "llvm.x86.avx512.pmaddw.d.512" if LANES == 16 else "llvm.x86.avx2.pmadd.wd"
-            dots = _native(builder, name, *pairs)
+            dots = call(builder, WORDS, name, *pairs)
         else:
             dots = _portable_dots(builder, 16, builder.sext, *pairs)
         total = builder.add(builder.bitcast(vectors[2], WORDS), dots)
@@ -53,9 +47,8 @@ def add_quad_products(_: Any, left: Any, right: Any, sums: Any) -> Definition:
     def emit(builder: Any, *vectors: Any) -> Any:
         unsigned, signed, total = (builder.bitcast(vector, WORDS) for vector in vectors)
         if HAS_QUAD_PRODUCTS:
-            total = _native(
-                builder, f"llvm.x86.avx512.vpdpbusd.{32 * LANES}", total, unsigned, signed
-            )
+            name = f"llvm.x86.avx512.vpdpbusd.{32 * LANES}"
+            total = call(builder, WORDS, name, total, unsigned, signed)
         else:
             total = builder.add(total, _portable_dots(builder, 8, builder.zext, unsigned, signed))
         return builder.bitcast(total, FLOATS.register)

@@ -8,12 +8,7 @@ from numba import types
 from numba.core import cgutils
 
 from kmeld.kernels.compiler import instruction
-from kmeld.kernels.vectors import Definition, address, repeat
-
-
-def _call(builder: Any, name: str, *operands: Any) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
-    builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+from kmeld.kernels.vectors import Definition, address, call, repeat
 
 
 @instruction
@@ -45,39 +40,22 @@ def store_eight(_: Any, array: Any, at: Any, table: Any, start: Any, offset: Any
     return types.void(array, types.intp, table, types.intp, types.int32), lower
 
 
-def _flat_as(item: Any, array: Any) -> Definition:
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@instruction
+def flat_as(_: Any, array: Any, item: Any) -> Definition:
+    """The array's memory, flat, as values of a NumPy type."""
+    pointer = types.CPointer(item.dtype)
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         start = address(context, builder, array, values[0], cgutils.intp_t(0))
-        return builder.bitcast(start, context.get_value_type(signature.return_type))
+        return builder.bitcast(start, context.get_value_type(pointer))
 
-    return types.CPointer(item)(array), lower
-
-
-@instruction
-def as_shorts(_: Any, array: Any) -> Definition:
-    """The array's memory, flat, as int16."""
-    return _flat_as(types.int16, array)
-
-
-@instruction
-def as_bytes(_: Any, array: Any) -> Definition:
-    return _flat_as(types.int8, array)
-
-
-@instruction
-def as_integers(_: Any, array: Any) -> Definition:
-    return _flat_as(types.int32, array)
-
-
-@instruction
-def as_doubles(_: Any, array: Any) -> Definition:
-    return _flat_as(types.float64, array)
+    return pointer(array, item), lower
 
 
 def emit_prefetch(builder: Any, place: Any) -> None:
     pointer = builder.bitcast(place, cgutils.voidptr_t)
     for_reading, keep_close, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-    _call(builder, "llvm.prefetch.p0", pointer, for_reading, keep_close, as_data)
+    call(builder, ir.VoidType(), "llvm.prefetch.p0", pointer, for_reading, keep_close, as_data)
 
 
 @instruction
@@ -94,7 +72,7 @@ def pause(_: Any) -> Definition:
 
     def lower(context: Any, builder: Any, *_: Any) -> None:
         if platform.machine().lower() in ("x86_64", "amd64"):
-            _call(builder, "llvm.x86.sse2.pause")
+            call(builder, ir.VoidType(), "llvm.x86.sse2.pause")
 
     return types.void(), lower
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from kmeld.arrays import BoolArray, Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, index, inline, routine, typed_once
-from kmeld.kernels.machine import as_shorts, lowest_bit
+from kmeld.kernels.machine import flat_as, lowest_bit
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
@@ -115,7 +115,7 @@ def pack(frame: Frame, centers: Centers, center: int) -> None:
     scale = 0.0 if is_far else frame.scale
     if frame.kind == COARSE:
         unit = np.sqrt(min(norm, FAR)) / COARSE_LENGTH + 1e-25
-        shorts, centers.units[slot] = as_shorts(panel), -2 * unit / COARSE_LENGTH
+        shorts, centers.units[slot] = flat_as(panel, np.int16), -2 * unit / COARSE_LENGTH
         for j in range(point.size):
             steps = np.rint((point[j] - frame.origin[j]) * (scale / unit))
             shorts[(j & ~1) * LANES + 2 * np.int64(lane) + (j & 1)] = steps

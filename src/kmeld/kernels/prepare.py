@@ -7,7 +7,7 @@ import numpy as np
 from kmeld.arrays import Float32Array, Float64Array
 from kmeld.kernels.compiler import by_layout, kernel, routine, typed_once
 from kmeld.kernels.fetching import prefetch_later_row
-from kmeld.kernels.machine import as_doubles, as_shorts
+from kmeld.kernels.machine import flat_as
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import (
     COARSE,
@@ -84,7 +84,7 @@ _round_row = by_layout(_round_dense, _round_sparse)
 @routine
 def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
     """Put rows on the screen, given flat, with their lengths. Returns whether all are finite."""
-    frame, norms, finite = rows.frame, as_doubles(stack_room()), True
+    frame, norms, finite = rows.frame, flat_as(stack_room(), np.float64), True
     for start in range(first, last, _BATCH):  # In stages, so that no row waits for its square root.
         count, lengths = min(_BATCH, last - start), rows.lengths[start:]
         for i in range(count):
@@ -96,7 +96,7 @@ def draw_span(rows: Rows, screen: Float32Array, first: int, last: int) -> bool:
             length = norm if frame.manhattan else np.sqrt(norm)
             lengths[i] = length if norm < SCREEN_LIMIT else np.nan
         for i in range(count if frame.kind == COARSE else 0):
-            _round_row(rows, start + i, as_shorts(screen))
+            _round_row(rows, start + i, flat_as(screen, np.int16))
     return finite
 
 

@@ -12,7 +12,7 @@ from kmeld.arrays import Float32Array, Float64Array, Int32Array
 from kmeld.kernels.compiler import LANES, inline, routine, typed_once
 from kmeld.kernels.fetching import STRETCH, prefetch_images, prefetch_later_row, prefetch_stretch
 from kmeld.kernels.integers import add_quad_products, from_integers
-from kmeld.kernels.machine import as_bytes, as_integers
+from kmeld.kernels.machine import flat_as
 from kmeld.kernels.panels import Centers
 from kmeld.kernels.references import refer
 from kmeld.kernels.rows import Frame, Rows, add_row
@@ -74,12 +74,12 @@ def _sketch(frame: Frame, gaps: Float64Array, out: Float32Array) -> None:
     for j in range(0, width, DOUBLE_LANES):
         values = load_doubles(gaps, j) * stretch
         steps = rounded(values)
-        store(as_bytes(out), j, steps)  # The last may run into the notes, which come next.
+        store(flat_as(out, np.int8), j, steps)  # The last may run into the notes, which come next.
         sums, byte_squares = sums + steps, fma(steps, steps, byte_squares)
         squares, residues = fma(values, values, squares), add_squared_gaps(values, steps, residues)
     notes, square = out[out.size - NOTES :], total(squares) + 1e-300
     sine = np.sqrt(total(residues) / square)
-    as_integers(notes)[_BIAS] = -128 * total(sums)
+    flat_as(notes, np.int32)[_BIAS] = -128 * total(sums)
     notes[_INVERSE] = 1 / np.sqrt(max(total(byte_squares), 1.0))
     notes[_ANGLE] = (sine + 5 * sine * sine) * _SINE_FALL  # The square covers the cosine's curve.
     notes[_LENGTH] = min(np.sqrt(square) / stretch * frame.scale, _LONGEST)
@@ -101,7 +101,7 @@ def sketch_rows(rows: Rows, out: Float32Array, gaps: Float64Array, first: int, l
 def sketch_panel(
     frame: Frame, centers: Centers, sketches: Sketches, panel: int, gaps: Float64Array
 ) -> None:
-    first, out = panel * LANES, as_integers(sketches.panels[panel])
+    first, out = panel * LANES, flat_as(sketches.panels[panel], np.int32)
     for slot in range(first, first + LANES):
         center, sketch = centers.center_at[slot], sketches.centers[slot]
         for j in range(frame.origin.size):
@@ -111,7 +111,7 @@ def sketch_panel(
             sketch[sketch.size - NOTES + _LENGTH] = _RETIRED
         for j in range(sketch.size):
             flip = 0x80808080 if j < sketch.size - NOTES else 0
-            out[j * LANES + slot - first] = as_integers(sketch)[j] ^ flip
+            out[j * LANES + slot - first] = flat_as(sketch, np.int32)[j] ^ flip
 
 
 @inline

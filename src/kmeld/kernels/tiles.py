@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from kmeld.kernels.compiler import LANES, inline, instruction
+from kmeld.kernels.compiler import LANES, instruction
 from kmeld.kernels.machine import emit_prefetch
 from kmeld.kernels.vectors import (
     FLOAT_TILE,
@@ -131,11 +131,6 @@ def gather_column(_: Any, matrix: Any, listed: Any, first: Any, column: Any) -> 
         return _loaded_into_lanes(builder, _listed_places(context, builder, signature.args, values))
 
     return FLOATS(matrix, listed, types.intp, types.intp), lower
-
-
-@inline
-def look_up(table: Any, keys: Any, first: int) -> Any:
-    return gather_column(table, keys, first, 0)
 
 
 @instruction

@@ -83,13 +83,16 @@ def address(context: Any, builder: Any, kind: Any, array: Any, position: Any) ->
     return builder.gep(data, [position], inbounds=True)
 
 
+def call(builder: Any, returns: Any, name: str, *operands: Any) -> Any:
+    signature = ir.FunctionType(returns, [operand.type for operand in operands])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), operands)
+
+
 def _llvm(name: str) -> Emitter:
     def emit(builder: Any, *operands: Any) -> Any:
         kind = operands[0].type
         suffix = f"v{kind.count}{kind.element.intrinsic_name}"
-        signature = ir.FunctionType(kind, [kind] * len(operands))
-        function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.{suffix}")
-        return builder.call(function, operands)
+        return call(builder, kind, f"{name}.{suffix}", *operands)
 
     return emit
 
